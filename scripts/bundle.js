@@ -1,0 +1,55 @@
+// The two bundles: the guest, which runs inside the sandbox, and everything else.
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+export const root = fileURLToPath(new URL('..', import.meta.url));
+
+/**
+ * @param {import('esbuild').BuildOptions} options
+ * @returns {Promise<import('esbuild').Metafile>}
+ */
+async function bundle(options) {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: root,
+    bundle: true,
+    platform: 'node',
+    target: 'node20.19',
+    // Names are kept, so that a stack trace in a bug report can be read.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 400,
+    logLevel: 'warning',
+    ...options,
+    metafile: true,
+    write: false,
+  });
+  for (const { path, contents } of outputFiles) {
+    // A run that is under way never sees half a file.
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(`${path}.${process.pid}`, contents);
+    renameSync(`${path}.${process.pid}`, path);
+  }
+  return metafile;
+}
+
+/** @returns {Promise<void>} */
+export async function buildGuest() {
+  await bundle({ entryPoints: ['src/guest/main.ts'], outfile: 'dist/guest.cjs', format: 'cjs' });
+}
+
+/** @returns {Promise<import('esbuild').Metafile>} */
+export function buildHost() {
+  return bundle({
+    entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts' },
+    outdir: 'dist',
+    format: 'esm',
+    splitting: true,
+    chunkNames: 'chunks/[name]-[hash]',
+    // Some bundled packages are CommonJS and call `require` for Node's own modules.
+    banner: {
+      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+    },
+  });
+}

@@ -1,0 +1,45 @@
+// Everything that an agent can do. The vocabulary is closed; `call_tool` carries the tools that users define.
+import * as z from 'zod';
+import { JsonObject } from './json.js';
+
+export const Task = z.object({
+  title: z.string(),
+  notes: z.string(),
+  status: z.enum(['todo', 'in_progress', 'done']),
+});
+export type Task = z.infer<typeof Task>;
+
+/** Lines count from 1, and a range includes both of its ends. */
+export const Edit = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('create'), text: z.string() }),
+  z.object({ kind: z.literal('replace'), oldText: z.string(), newText: z.string() }),
+  z.object({ kind: z.literal('insert'), afterLine: z.number(), text: z.string() }),
+  z.object({ kind: z.literal('replace_lines'), startLine: z.number(), endLine: z.number(), text: z.string() }),
+  z.object({ kind: z.literal('undo') }),
+]);
+export type Edit = z.infer<typeof Edit>;
+
+export const Action = z.discriminatedUnion('kind', [
+  z.object({
+    kind: z.literal('run_command'),
+    command: z.string(),
+    /** The text is typed into the running command, not run. */
+    isInput: z.boolean(),
+    timeoutSeconds: z.number().optional(),
+    reset: z.boolean(),
+  }),
+  z.object({
+    kind: z.literal('read_file'),
+    path: z.string(),
+    startLine: z.number().optional(),
+    endLine: z.number().optional(),
+  }),
+  z.object({ kind: z.literal('edit_file'), path: z.string(), edit: Edit }),
+  /** Without `tasks` it only shows the list. */
+  z.object({ kind: z.literal('track_tasks'), tasks: z.array(Task).optional() }),
+  z.object({ kind: z.literal('think'), thought: z.string() }),
+  z.object({ kind: z.literal('finish'), message: z.string(), outcome: z.enum(['done', 'blocked']) }),
+  z.object({ kind: z.literal('call_tool'), tool: z.string(), input: JsonObject }),
+]);
+export type Action = z.infer<typeof Action>;
+export type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind }>;

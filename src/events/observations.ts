@@ -1,0 +1,43 @@
+// What came of an action, as facts for programs. The words that the model read stand beside them in the event.
+import * as z from 'zod';
+import { Task } from './actions.js';
+
+/** How to take an edit back: put the bytes of blob `removed` in place of `length` bytes at `offset`. */
+export const Reversal = z.object({
+  offset: z.number(),
+  length: z.number(),
+  /** Absent if the edit made the file. */
+  removed: z.string().optional(),
+  /** SHA-256 of the file as the edit left it. If the file has changed since, the offsets mean nothing. */
+  resultHash: z.string(),
+});
+export type Reversal = z.infer<typeof Reversal>;
+
+export const Observation = z.discriminatedUnion('kind', [
+  /** `exitCode` is absent while the command is still running. */
+  z.object({ kind: z.literal('command'), exitCode: z.number().optional(), directory: z.string().optional() }),
+  z.object({ kind: z.literal('file_read'), path: z.string() }),
+  z.object({
+    kind: z.literal('file_edited'),
+    /** Absolute, with links resolved. */
+    path: z.string(),
+    /** The hunks of a unified diff, for people; cut short if long. */
+    diff: z.string(),
+    /** Absent if this edit was itself an undo. */
+    reversal: Reversal.optional(),
+  }),
+  z.object({ kind: z.literal('tasks'), tasks: z.array(Task) }),
+  z.object({ kind: z.literal('thought') }),
+  z.object({ kind: z.literal('finished'), message: z.string(), outcome: z.enum(['done', 'blocked']) }),
+  z.object({ kind: z.literal('tool_output') }),
+  z.object({
+    kind: z.literal('error'),
+    /**
+     * `invalid_call` and `not_run`: nothing was started. `failed`: the tool refused or broke.
+     * `interrupted`: stopped part of the way. `outcome_unknown`: started, and the result was lost.
+     */
+    reason: z.enum(['invalid_call', 'not_run', 'failed', 'interrupted', 'outcome_unknown']),
+  }),
+]);
+export type Observation = z.infer<typeof Observation>;
+export type ObservationOf<Kind extends Observation['kind']> = Extract<Observation, { kind: Kind }>;

@@ -1,0 +1,39 @@
+// What a conversation was told to use, so that `resume` can use it again. No key is ever among it.
+import * as z from 'zod';
+
+/** `null` lifts a limit. Each counts from the start of one run. */
+export const Limits = z.object({
+  /** Replies of the agent. */
+  iterations: z.number().nullable(),
+  /** US dollars. */
+  budget: z.number().nullable(),
+  seconds: z.number().nullable(),
+});
+export type Limits = z.infer<typeof Limits>;
+
+export const ModelSettings = z.object({
+  name: z.string(),
+  baseUrl: z.string().optional(),
+  contextWindow: z.number().optional(),
+  maxOutputTokens: z.number().optional(),
+});
+export type ModelSettings = z.infer<typeof ModelSettings>;
+
+export const NetworkPolicy = z.object({
+  /** `public` refuses the host itself and private addresses. `allowlist` and `none` refuse everything. */
+  mode: z.enum(['public', 'allowlist', 'none']),
+  /** `HOST` or `HOST:PORT`. Allowed in `public` and `allowlist` mode, whatever their address. */
+  allowHosts: z.array(z.string()),
+});
+export type NetworkPolicy = z.infer<typeof NetworkPolicy>;
+
+export const Settings = z.object({
+  /** Absolute, with links resolved. */
+  workspace: z.string(),
+  sandbox: z.string(),
+  network: NetworkPolicy,
+  limits: Limits,
+  agent: z.string(),
+  model: ModelSettings.optional(),
+});
+export type Settings = z.infer<typeof Settings>;

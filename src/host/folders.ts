@@ -1,0 +1,36 @@
+// Where things live on the host.
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, relative, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** The host's environment variables. Code takes them as an argument, so that a test can give its own. */
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export function homeFolder(env: Environment): string {
+  return resolve(env.HOME || homedir());
+}
+
+/** Holds the log and each conversation's private sandbox folders. */
+export function stateFolder(env: Environment): string {
+  const data = env.XDG_DATA_HOME || join(homeFolder(env), '.local', 'share');
+  return resolve(env.GLOVEBOX_HOME || join(data, 'glovebox'));
+}
+
+export function configFile(env: Environment): string {
+  const config = env.XDG_CONFIG_HOME || join(homeFolder(env), '.config');
+  return resolve(env.GLOVEBOX_CONFIG || join(config, 'glovebox', 'config.yaml'));
+}
+
+/** A file that ships in the package. Works from the sources and from the bundle. */
+export function packageFile(...path: string[]): string {
+  let folder = dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
+  return join(folder, ...path);
+}
+
+/** Whether `path` is `folder` or lies below it. Compares the names as given and follows no link. */
+export function contains(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== '..' && !route.startsWith(`..${sep}`);
+}

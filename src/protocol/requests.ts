@@ -1,0 +1,35 @@
+// What the host can ask of the guest. Each request opens a channel, which the guest closes with an `Answer`.
+// The guest trusts these types. The host checks every answer and note against a schema of its own.
+
+export interface Program {
+  argv: [string, ...string[]];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+export type Request =
+  /** The heartbeat. A guest that hears none for a minute ends itself. */
+  | { op: 'ping' }
+  /** Listens on the sandbox's loopback, and opens an `egress` channel for each connection. */
+  | { op: 'listen_for_egress'; port: number }
+  /** The channel is standard input and output. Answers with the exit code and the end of standard error. */
+  | ({ op: 'exec' } & Program)
+  /** The channel is a terminal. The program finds a second pipe, fed by `control` notes, on descriptor 3. */
+  | ({ op: 'terminal' } & Program)
+  | { op: 'stat'; path: string }
+  | { op: 'read'; path: string; offset: number; length: number }
+  /** The channel carries exactly `size` bytes. With fewer, nothing is written. */
+  | { op: 'write'; path: string; size: number }
+  | { op: 'list'; path: string; limit: number }
+  | { op: 'remove'; path: string };
+
+export type RequestOf<Op extends Request['op']> = Extract<Request, { op: Op }>;
+
+export type Answer = { value: unknown } | { error: { code: string; message: string } };
+
+/** From the host, on a terminal's channel. `probe` is answered by a note with a `TerminalWait`. */
+export type TerminalNote =
+  { type: 'control'; text: string } | { type: 'signal'; signal: 'SIGINT' | 'SIGKILL' } | { type: 'probe' };
+
+/** `reading`: a foreground process is blocked on the terminal. `watching`: it polls the terminal, among other things. */
+export type TerminalWait = 'reading' | 'watching' | 'none';

@@ -1,0 +1,56 @@
+// Files as the sandbox sees them. The guest resolves every path, so a link can lead nowhere that the agent cannot go.
+import * as z from 'zod';
+import type { Guest } from './guest.js';
+
+const FileKind = z.enum(['file', 'folder', 'link', 'other']);
+const FileInfo = z.object({ kind: FileKind, size: z.number(), realPath: z.string().max(4096) });
+export type FileInfo = z.infer<typeof FileInfo>;
+
+const Listing = z.object({
+  entries: z.array(z.object({ name: z.string().max(1024), kind: FileKind })),
+  /** How many entries the folder has, which may be more than were listed. */
+  total: z.number(),
+});
+export type Listing = z.infer<typeof Listing>;
+
+/** Paths are absolute. A refusal by the system is thrown as a `GuestError`, with a `code` such as `EROFS`. */
+export class Files {
+  #guest: () => Promise<Guest>;
+
+  constructor(guest: () => Promise<Guest>) {
+    this.#guest = guest;
+  }
+
+  /** Follows links. Undefined if nothing is there. */
+  async stat(path: string): Promise<FileInfo | undefined> {
+    const guest = await this.#guest();
+    const { value } = await guest.ask({ op: 'stat', path }, FileInfo.nullable());
+    return value ?? undefined;
+  }
+
+  /** Up to `length` bytes of a regular file. A pipe or a device is refused, so this never blocks. */
+  async read(path: string, { offset = 0, length }: { offset?: number; length: number }): Promise<Buffer> {
+    const guest = await this.#guest();
+    const { output } = await guest.ask({ op: 'read', path, offset, length }, z.null(), { maxOutputBytes: length });
+    return output;
+  }
+
+  /** All or nothing. Makes missing folders, writes through a link, and keeps the file's mode and owner. */
+  async write(path: string, bytes: Uint8Array): Promise<void> {
+    const guest = await this.#guest();
+    await guest.ask({ op: 'write', path, size: bytes.length }, z.null(), { input: bytes });
+  }
+
+  /** The first `limit` entries by name. Links among them are not followed. */
+  async list(path: string, limit: number): Promise<Listing> {
+    const guest = await this.#guest();
+    const { value } = await guest.ask({ op: 'list', path, limit }, Listing);
+    return value;
+  }
+
+  /** Removes one file, if it is there. */
+  async remove(path: string): Promise<void> {
+    const guest = await this.#guest();
+    await guest.ask({ op: 'remove', path }, z.null());
+  }
+}

@@ -1,0 +1,71 @@
+// A tool turns a model's call into a typed action, and carries that action out.
+import * as z from 'zod';
+import type { Action } from '../events/actions.js';
+import type { JsonObject } from '../events/json.js';
+import type { Observation } from '../events/observations.js';
+import type { ToolSpec } from '../events/reply.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+
+/** A mistake or refusal that the model should read and work around. It does not end the run. */
+export class ToolError extends Error {
+  override name = 'ToolError';
+}
+
+export interface ToolContext {
+  sandbox: Sandbox;
+  /** Fires when the run is stopped. */
+  signal: AbortSignal;
+  /** Shows output to viewers while the action runs. It is not logged. */
+  showOutput(text: string): void;
+  /** This conversation's earlier observations, newest first. A tool keeps no state but the log. */
+  earlierObservations(): AsyncIterable<Observation>;
+  /** This conversation's large payloads, by the hash of their content. */
+  blobs: {
+    put(bytes: Uint8Array): Promise<string>;
+    get(hash: string): Promise<Uint8Array | undefined>;
+  };
+}
+
+export interface ToolResult {
+  observation: Observation;
+  /** What the model reads. */
+  text: string;
+}
+
+export interface Tool<A extends Action = Action> extends ToolSpec {
+  /** Has no effect. Throws a ToolError if the arguments are wrong. */
+  parse(input: JsonObject): A | Promise<A>;
+  run(action: A, context: ToolContext): Promise<ToolResult>;
+}
+
+/** The JSON Schema of a built-in tool's arguments, without the parts that only cost tokens. */
+export function parametersOf(schema: z.ZodObject): JsonObject {
+  const { $schema, ...parameters } = z.toJSONSchema(schema, {
+    io: 'input',
+    override({ jsonSchema }) {
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
+  return parameters;
+}
+
+/** Arguments that the schema does not name, such as OpenHands' `security_risk`, are dropped. */
+export function checkArguments<Schema extends z.ZodType>(schema: Schema, input: JsonObject): z.output<Schema> {
+  const result = schema.safeParse(input);
+  if (!result.success) throw invalidArguments(result.error.issues);
+  return result.data;
+}
+
+interface Issue {
+  message: string;
+  path?: readonly (PropertyKey | { key: PropertyKey })[] | undefined;
+}
+
+export function invalidArguments(issues: readonly Issue[]): ToolError {
+  const problems = issues.slice(0, 10).map(({ path = [], message }) => {
+    const name = path.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
+    return name ? `\`${name}\`: ${message}` : message;
+  });
+  return new ToolError(`The arguments are wrong. ${problems.join('; ')}. Correct them and call again.`);
+}
