@@ -21,3 +21,13 @@ export function withCommas(count: number): string {
 export function counted(count: number, noun: string): string {
   return `${withCommas(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+const CONTROL_PICTURES = 0x2400;
+
+/** Puts a visible stand-in for each control character but newline and tab, so that the text cannot drive a terminal. */
+export function revealControls(text: string): string {
+  return text.replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x20 ? String.fromCharCode(CONTROL_PICTURES + code) : '\ufffd';
+  });
+}

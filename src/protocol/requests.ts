@@ -29,7 +29,9 @@ export type Answer = { value: unknown } | { error: { code: string; message: stri
 
 /** From the host, on a terminal's channel. `probe` is answered by a note with a `TerminalWait`. */
 export type TerminalNote =
-  { type: 'control'; text: string } | { type: 'signal'; signal: 'SIGINT' | 'SIGKILL' } | { type: 'probe' };
+  | { type: 'control'; text: string }
+  | { type: 'signal'; signal: 'SIGINT' | 'SIGKILL'; to: 'foreground' | 'all' }
+  | { type: 'probe' };
 
 /** `reading`: a foreground process is blocked on the terminal. `watching`: it polls the terminal, among other things. */
 export type TerminalWait = 'reading' | 'watching' | 'none';

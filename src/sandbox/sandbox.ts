@@ -1,0 +1,147 @@
+// A conversation's sandbox, over any back end. It starts when first needed, and again if the guest is lost.
+import { isAbsolute, join } from 'node:path';
+import * as z from 'zod';
+import type { BodyOf } from '../events/events.js';
+import type { NetworkPolicy } from '../events/settings.js';
+import { GloveboxError } from '../host/errors.js';
+import { type Environment, packageFile } from '../host/folders.js';
+import type { Backend } from './backend.js';
+import { Files } from './files.js';
+import { GitWatch } from './git-watch.js';
+import { Guest, GuestLost } from './guest.js';
+import { Network } from './network.js';
+import { Shell } from './shell/shell.js';
+
+const MAX_EXEC_OUTPUT_BYTES = 16 * 1024 * 1024;
+
+/** Nobody is there to page through output, write in an editor or type a password. */
+const UNATTENDED = {
+  TERM: 'dumb',
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  MANPAGER: 'cat',
+  GIT_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+  DEBIAN_FRONTEND: 'noninteractive',
+};
+
+const Exit = z.object({ exitCode: z.number(), stderr: z.string().max(16_000) });
+
+export type SandboxEvent = BodyOf<'sandbox_started' | 'warning' | 'network_allowed' | 'network_refused'>;
+
+export interface SandboxOptions {
+  backend: Backend;
+  workspace: string;
+  privateFolder: string;
+  network: NetworkPolicy;
+  hostEnv: Environment;
+  report(event: SandboxEvent): void;
+}
+
+export interface ExecOptions {
+  /** Default: the workspace. */
+  cwd?: string;
+  input?: string | Uint8Array;
+  signal?: AbortSignal;
+}
+
+export interface ExecResult {
+  exitCode: number;
+  stdout: string;
+  /** Its last 16,000 characters. */
+  stderr: string;
+}
+
+interface Running {
+  guest: Guest;
+  network: Network | undefined;
+}
+
+export class Sandbox {
+  readonly workspace: string;
+  readonly backend: Backend;
+  readonly files = new Files(() => this.#guest());
+  readonly shell: Shell;
+  #options: SandboxOptions;
+  #gitWatch: GitWatch | undefined;
+  #running: Promise<Running> | undefined;
+
+  constructor(options: SandboxOptions) {
+    this.#options = options;
+    this.workspace = options.workspace;
+    this.backend = options.backend;
+    this.shell = new Shell(() => this.#guest(), options.workspace);
+    this.#gitWatch = options.backend.isolated ? new GitWatch(options) : undefined;
+  }
+
+  /** Everything else starts the sandbox too. This is for starting early, or for failing early. */
+  async start(): Promise<void> {
+    await this.#guest();
+  }
+
+  /** A path that is absolute, or relative to the workspace, made absolute. */
+  resolve(path: string): string {
+    return isAbsolute(path) ? path : join(this.workspace, path);
+  }
+
+  /** Runs one program to its end, with no shell between. Standard output may be up to 16 MiB. */
+  async exec(argv: [string, ...string[]], { cwd = '.', input, signal }: ExecOptions = {}): Promise<ExecResult> {
+    const guest = await this.#guest();
+    const request = { op: 'exec', argv, cwd: this.resolve(cwd), env: guest.env } as const;
+    const { value, output } = await guest.ask(request, Exit, { input, signal, maxOutputBytes: MAX_EXEC_OUTPUT_BYTES });
+    return { ...value, stdout: output.toString() };
+  }
+
+  /** Sets aside, and reports, whatever the agent left that would make the user's git run code. */
+  async checkGit(): Promise<void> {
+    await this.#gitWatch?.check();
+  }
+
+  /** Ends every process inside. The private home and /tmp stay, and the next use starts it again. */
+  async stop(): Promise<void> {
+    const stopping = this.#running;
+    this.#running = undefined;
+    await shutDown(await stopping?.catch(() => undefined));
+    await this.#gitWatch?.end();
+  }
+
+  async #guest(): Promise<Guest> {
+    this.#running ??= this.#launch();
+    const current = this.#running;
+    const running = await current.catch((error: unknown) => {
+      if (this.#running === current) this.#running = undefined;
+      throw error;
+    });
+    if (!running.guest.isLost) return running.guest;
+    if (!this.#running) throw new GuestLost('The sandbox was stopped.');
+    if (this.#running === current) this.#running = shutDown(running).then(() => this.#launch());
+    return (await this.#running).guest;
+  }
+
+  async #launch(): Promise<Running> {
+    const { backend, workspace, privateFolder, hostEnv, report } = this.#options;
+    await this.#gitWatch?.begin();
+    const guestScript = packageFile('dist', 'guest.cjs');
+    const attachment = await backend.attach({ workspace, privateFolder, guestScript, hostEnv });
+    const network = backend.isolated ? new Network(this.#options, attachment.registries) : undefined;
+    const env = { ...attachment.env, ...network?.variables, ...UNATTENDED };
+    const guest = new Guest(attachment, env, (channel, port) => {
+      if (network) network.accept(channel, port);
+      else channel.destroy();
+    });
+    try {
+      await (network ? network.open(guest) : guest.ask({ op: 'ping' }, z.null()));
+    } catch {
+      await guest.stop();
+      throw new GloveboxError(await attachment.explainFailure());
+    }
+    report({ type: 'sandbox_started', backend: backend.name, handle: attachment.handle });
+    for (const text of attachment.warnings) report({ type: 'warning', text });
+    return { guest, network };
+  }
+}
+
+async function shutDown(running: Running | undefined): Promise<void> {
+  await running?.guest.stop();
+  await running?.network?.close();
+}

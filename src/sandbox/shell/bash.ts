@@ -1,0 +1,122 @@
+// One bash process on a terminal in the sandbox, from its start to its end.
+import { createHash, randomBytes } from 'node:crypto';
+import * as z from 'zod';
+import { messageOf } from '../../host/errors.js';
+import type { Channel } from '../../protocol/channel.js';
+import type { TerminalNote, TerminalWait } from '../../protocol/requests.js';
+import { type Guest, GuestLost } from '../guest.js';
+import { type Marker, MarkerScanner } from './markers.js';
+import { DISCARD_INPUT, launchCommand, runCommand, setUp } from './script.js';
+
+const Exit = z.object({ exitCode: z.number(), stderr: z.string() });
+
+/** How a command came to its end. */
+export type Completion =
+  | { kind: 'done'; exitCode: number; directory: string }
+  | { kind: 'shell_ended'; exitCode: number }
+  | { kind: 'sandbox_lost'; reason: string };
+
+/** What a new shell has of the one before it, if there was one. */
+export type Inheritance = 'fresh' | 'restored' | 'lost';
+
+export function stateFileOf(guest: Guest): string {
+  return `${guest.temporaryFolder}/.glovebox-shell`;
+}
+
+export class Bash {
+  /** Rejects if bash ends before it is ready. */
+  readonly ready: Promise<Inheritance>;
+  hasEnded = false;
+  /** The guest's answer to the latest probe. */
+  wait: TerminalWait = 'none';
+
+  #channel: Channel;
+  #nonce = randomBytes(12).toString('hex');
+  #hasTyped = false;
+  #onReady: ((inheritance: Inheritance) => void) | undefined;
+  #onCompletion: (completion: Completion) => void = () => {};
+
+  constructor(guest: Guest, workspace: string, onOutput: (chunk: Buffer) => void) {
+    this.#channel = guest.open({ op: 'terminal', argv: launchCommand(this.#nonce), cwd: workspace, env: guest.env });
+    this.#channel.onNote = (note) => {
+      this.wait = note === 'reading' || note === 'watching' ? note : 'none';
+    };
+    this.ready = new Promise((resolve, reject) => {
+      this.#onReady = resolve;
+      this.#onCompletion = (completion) => reject(failureToStart(completion));
+    });
+
+    const scanner = new MarkerScanner(this.#nonce);
+    this.#channel.on('data', (chunk: Buffer) => {
+      for (const piece of scanner.scan(chunk)) {
+        if (!Buffer.isBuffer(piece)) this.#onMarker(piece);
+        else if (!this.#onReady) onOutput(piece);
+      }
+    });
+    this.#channel.on('end', () => {
+      guest.answerOf(this.#channel, Exit).then(
+        ({ exitCode }) => this.#end({ kind: 'shell_ended', exitCode }),
+        (error: unknown) => this.#end({ kind: 'sandbox_lost', reason: messageOf(error) }),
+      );
+    });
+
+    const environmentId = createHash('sha256').update(JSON.stringify(guest.env)).digest('hex').slice(0, 16);
+    this.#send({ type: 'control', text: setUp(this.#nonce, stateFileOf(guest), environmentId) });
+  }
+
+  /** One command at a time. */
+  run(command: string): Promise<Completion> {
+    const text = (this.#hasTyped ? DISCARD_INPUT : '') + runCommand(this.#nonce, command);
+    this.#hasTyped = false;
+    this.wait = 'none';
+    return new Promise((resolve) => {
+      this.#onCompletion = resolve;
+      this.#send({ type: 'control', text });
+    });
+  }
+
+  type(text: string): void {
+    this.#hasTyped = true;
+    this.wait = 'none';
+    this.#channel.write(text);
+  }
+
+  signalForeground(signal: 'SIGINT' | 'SIGKILL'): void {
+    this.wait = 'none';
+    this.#send({ type: 'signal', signal, to: 'foreground' });
+  }
+
+  probe(): void {
+    this.#send({ type: 'probe' });
+  }
+
+  /** Ends the shell and all its jobs. */
+  kill(): void {
+    this.#send({ type: 'signal', signal: 'SIGKILL', to: 'all' });
+    this.#end({ kind: 'shell_ended', exitCode: 137 });
+  }
+
+  #send(note: TerminalNote): void {
+    this.#channel.note(note);
+  }
+
+  #onMarker({ kind, status, directory }: Marker): void {
+    if (kind === 'done') this.#onCompletion({ kind: 'done', exitCode: status, directory });
+    if (kind === 'exit') this.#end({ kind: 'shell_ended', exitCode: status });
+    if (kind === 'fresh' || kind === 'restored' || kind === 'lost') {
+      this.#onReady?.(kind);
+      this.#onReady = undefined;
+    }
+  }
+
+  #end(completion: Completion): void {
+    this.hasEnded = true;
+    this.#channel.destroy();
+    this.#onCompletion(completion);
+  }
+}
+
+function failureToStart(completion: Completion): Error {
+  const cause = completion.kind === 'sandbox_lost' ? completion.reason : `It ended with status ${completion.exitCode}.`;
+  return new GuestLost(`bash did not start in the sandbox. ${cause}`);
+}

@@ -1,0 +1,62 @@
+// The lines that drive bash. It is interactive, for job control, but reads its commands from a pipe of ours and not
+// from the terminal. So a command has no length limit, and input that a program leaves unread is never run.
+// The terminal is kept on descriptors 18 and 19 and lent to each command; bash's own chatter goes to /dev/null.
+import { shellQuote } from '../../protocol/quote.js';
+
+/** A marker is MARKER_START, the nonce, `kind;status;directory` and a NUL. */
+export const MARKER_START = '\x1e';
+
+function printMarker(nonce: string, kind: string, status: string): string {
+  return `builtin printf '\\036%s${kind};%s;%s\\0' ${nonce} "${status}" "\${PWD-}"`;
+}
+
+/** An outer bash reports the end of the inner one at once, even while a background job keeps the terminal busy. */
+export function launchCommand(nonce: string): [string, ...string[]] {
+  const lines = [
+    'trap : INT',
+    'stty -echo -opost cols 200 rows 50 2>/dev/null',
+    '"$BASH" --noprofile --norc --noediting +H +o history -i 18<&0 19>&1 0<&3 3<&-',
+    printMarker(nonce, 'exit', '$?'),
+  ];
+  return ['bash', '--noprofile', '--norc', '-c', lines.join('; ')];
+}
+
+/**
+ * After each command the directory and exported variables go to `stateFile`, and a new shell takes them from there,
+ * unless it was started with a different environment. Reports `fresh`, `restored` or `lost`.
+ */
+export function setUp(nonce: string, stateFile: string, environmentId: string): string {
+  const file = shellQuote(stateFile);
+  // The file is overwritten in place, which costs the disk less than truncating it. `return` skips what is left over.
+  return `exec >/dev/null 2>&1
+unset HISTFILE MAILCHECK PROMPT_COMMAND TMOUT; PS1= PS2=
+__glovebox_save() {
+  builtin echo '[[ $1 == ${environmentId} ]] || return 1'
+  builtin export -p
+  builtin printf 'builtin cd -- %q\\nreturn 0\\n' "\${PWD-}"
+} 1<>${file}
+readonly -f __glovebox_save
+trap __glovebox_save EXIT
+if [[ ! -e ${file} ]]; then
+  ${printMarker(nonce, 'fresh', '0')}
+elif (source ${file} ${environmentId}); then
+  unset $(compgen -e); source ${file} ${environmentId}
+  ${printMarker(nonce, 'restored', '0')}
+else
+  ${printMarker(nonce, 'lost', '0')}
+fi >&19
+`;
+}
+
+/** Drops typed input that the last command left unread. */
+export const DISCARD_INPUT = '\\builtin read -r -t 0.01 -N 1000000 _ <&18\n';
+
+/**
+ * The marker has a line of its own, because Ctrl-C makes bash abandon the rest of the current one.
+ * `set -e` ends with its command: left on, it would end the shell at some later, unrelated failure.
+ */
+export function runCommand(nonce: string, command: string): string {
+  return `\\builtin eval -- ${shellQuote(command)} <&18 >&19 2>&19 18<&- 19>&-
+{ \\builtin set +e -- $?; \\builtin jobs -s; \\${printMarker(nonce, 'done', '$1')}; } >&19; \\builtin set --; __glovebox_save
+`;
+}
