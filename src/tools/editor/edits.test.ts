@@ -113,6 +113,13 @@ test('a failed match shows the nearest text and the first line that differs', ()
   expect(attempt).toThrow('differs is: return sum(i.price for i in items)');
 });
 
+test('a failed match of a rewritten function shows that function, not one with a like body', () => {
+  const body = '    for term in terms:\n        parts.append(term)\n';
+  const file = `def add(terms):\n    return sum(terms)\n${'\n'.repeat(20)}def join(words):\n${body}`;
+  const remembered = `def add(terms):\n    # Zero is skipped quickly.\n${body}`;
+  expect(() => apply(file, replace(remembered, 'x'))).toThrow('2\t    return sum(terms)');
+});
+
 test('a failed match deep in one long line shows that part of it', () => {
   const file = `${'f();'.repeat(5000)}const total = price * count;${'g();'.repeat(5000)}`;
   expect(() => apply(file, replace('const total = price * amount;', 'x'))).toThrow('price * count');

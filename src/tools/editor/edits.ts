@@ -41,7 +41,9 @@ function plan(file: TextFile, edit: TextEdit): Plan {
 function replaceText(text: string, oldText: string, newText: string): Plan {
   if (oldText === '') throw new ToolError('old_str is empty. Give the text to replace, or use insert or create.');
   if (oldText === newText) {
-    throw new ToolError('old_str and new_str are the same, line ends aside. To convert line ends, use the terminal.');
+    throw new ToolError(
+      'old_str and new_str are the same. Give the changed text; only the terminal converts line ends.',
+    );
   }
   const { count, matches, ignoring } = findText(text, oldText);
   const [match] = matches;

@@ -47,7 +47,7 @@ const LATIN_1: Encoding = {
 const UNKNOWN: Encoding = {
   ...LATIN_1,
   name: 'an unknown encoding',
-  decode: (bytes) => bytes.toString('latin1').replace(/[\x80-\xff]/g, STRAY),
+  decode: (bytes) => bytes.toString('latin1').replace(/[\x80-\xff]+/g, (run) => STRAY.repeat(run.length)),
   lacks: /[^\0-\x7f]/u,
 };
 

@@ -1,14 +1,28 @@
-// The text most like some old text that was not found: the window that shares the most trigrams with it.
+// The part of a file that is most like some old text that was not found.
 import { endOfLineAt, lineAt, startOfLine } from './lines.js';
-import { trimLines } from './match.js';
+import { findText, trimLines } from './match.js';
 import type { Span } from './text-file.js';
 
 const BUCKET_BITS = 18;
 /** Below this share of trigrams, the likeness is chance. */
 const MIN_LIKENESS = 0.3;
+/** Below this, a long stretch of any code in the same style would score as well. */
+const CLOSE_LIKENESS = 0.8;
 
-/** One pass over the text. Undefined if nothing is alike. */
+/** Undefined if nothing is alike. */
 export function nearestText(text: string, wanted: string): Span | undefined {
+  const window = likestWindow(text, wanted);
+  if (window && window.likeness >= CLOSE_LIKENESS) return window;
+  // A model that remembers an earlier version of a function still has its first line right.
+  const opening = wanted.trim().split('\n', 1).join('').trim();
+  if (opening === '') return window;
+  const { count, matches } = findText(text, opening);
+  const start = count === 1 ? matches[0]?.start : undefined;
+  return start === undefined ? window : { start, end: Math.min(text.length, start + wanted.length) };
+}
+
+/** In one pass, the window that shares the most trigrams with the old text. */
+function likestWindow(text: string, wanted: string): (Span & { likeness: number }) | undefined {
   // Indentation is left out, or any deeply nested code would look like any other.
   const trimmed = trimLines(text, true);
   const sought = trimLines(wanted, true);
@@ -37,6 +51,7 @@ export function nearestText(text: string, wanted: string): Span | undefined {
   const start = Math.max(0, best.end - sought.length);
   const firstLine = lineAt(trimmed, start);
   return {
+    likeness: best.shared / width,
     start: startOfLine(text, firstLine) + start - startOfLine(trimmed, firstLine),
     end: endOfLineAt(text, startOfLine(text, lineAt(trimmed, best.end - 1))),
   };

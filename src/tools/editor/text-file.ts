@@ -35,9 +35,11 @@ export function decodeFile(bytes: Buffer): TextFile | undefined {
   if (encoding.decode(bytes.subarray(markBytes, SNIFFED_CHARACTERS)).includes('\0')) return undefined;
   const decoded = encoding.decode(bytes.subarray(markBytes));
   const endsLinesWithCr = decoded.includes('\r') && !decoded.includes('\n');
+  // For millions of line ends, `replaceAll` takes several times the memory of splitting and joining.
   const text = decoded
-    .replaceAll(endsLinesWithCr ? '\r' : '\r\n', '\n')
-    .replaceAll('\0', '\ufffd')
+    .split(endsLinesWithCr ? '\r' : '\r\n')
+    .join('\n')
+    .replace(/\0+/g, (run) => '\ufffd'.repeat(run.length))
     .toWellFormed();
   return { bytes, encoding, markBytes, decoded, endsLinesWithCr, text };
 }
