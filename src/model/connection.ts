@@ -1,0 +1,41 @@
+// Kept-alive HTTP to one URL, through the host's proxy if it has one. The built-in fetch is no use here: it gives up
+// after 300 seconds of silence, and ignores proxy settings.
+import { Agent, type ClientRequest, type RequestOptions, request } from 'node:http';
+import type { Environment } from '../host/folders.js';
+import { bareHost, proxyFor, proxyHeaders } from '../host/upstream-proxy.js';
+
+/** Starts a POST whose body is `length` bytes. */
+export type Post = (length: number, signal: AbortSignal) => ClientRequest;
+
+/** `timeout` closes only idle connections. Node's own 250 ms for each address is too short for a distant server. */
+const KEEP_ALIVE = { keepAlive: true, timeout: 60_000, autoSelectFamilyAttemptTimeout: 2000 };
+
+export async function connectionTo(url: URL, headers: Record<string, string>, env: Environment): Promise<Post> {
+  const isSecure = url.protocol === 'https:';
+  const host = bareHost(url.hostname);
+  const port = Number(url.port) || (isSecure ? 443 : 80);
+  const proxy = proxyFor({ protocol: isSecure ? 'https:' : 'http:', host, port }, env);
+  // A request in the clear is handed to the proxy whole. A secure one goes through a tunnel.
+  const relay = isSecure ? undefined : proxy;
+  const hop = relay ?? url;
+  const secure = hop.protocol === 'https:' ? await import('./secure-agent.js') : undefined;
+  const options: RequestOptions = {
+    method: 'POST',
+    protocol: hop.protocol,
+    host: bareHost(hop.hostname),
+    port: hop.port,
+    path: relay ? url.href : `${url.pathname}${url.search}`,
+    agent: secure ? secure.secureAgent(hop, relay ? undefined : proxy, KEEP_ALIVE) : new Agent(KEEP_ALIVE),
+  };
+  const fixedHeaders = {
+    host: url.host,
+    'content-type': 'application/json',
+    'user-agent': 'glovebox',
+    ...headers,
+    ...(relay && proxyHeaders(relay)),
+  };
+  return (length, signal) => {
+    const cancellable = { ...options, headers: { ...fixedHeaders, 'content-length': length }, tunnelSignal: signal };
+    return request(cancellable);
+  };
+}
