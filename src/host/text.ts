@@ -31,3 +31,25 @@ export function revealControls(text: string): string {
     return code < 0x20 ? String.fromCharCode(CONTROL_PICTURES + code) : '\ufffd';
   });
 }
+
+/** Zero-width characters, marks that reorder text, and Unicode tags. The joiners that emoji and scripts need stay. */
+const INVISIBLE = /[\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
+
+/** Spells out characters that can hide one text inside another, and control characters too. */
+export function revealInvisible(text: string): string {
+  const spelled = (character: string) => `<U+${character.codePointAt(0)?.toString(16).toUpperCase()}>`;
+  return revealControls(text).replace(INVISIBLE, spelled);
+}
+
+/** A sum below a cent keeps enough digits not to look like nothing. */
+export function dollars(amount: number): string {
+  return `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
+}
+
+export function duration(seconds: number): string {
+  if (seconds < 59.95) return `${Number(seconds.toFixed(1))}s`;
+  const whole = Math.round(seconds);
+  const parts = { h: Math.floor(whole / 3600), m: Math.floor(whole / 60) % 60, s: whole % 60 };
+  const shown = Object.entries(parts).filter(([, count]) => count > 0);
+  return shown.map(([unit, count]) => `${count}${unit}`).join(' ');
+}

@@ -30,6 +30,8 @@ interface Command {
 }
 
 export class Shell {
+  /** Where the last command that ended left it. */
+  directory: string;
   #guest: () => Promise<Guest>;
   #workspace: string;
   #bash: Promise<Bash> | undefined;
@@ -43,6 +45,7 @@ export class Shell {
   constructor(guest: () => Promise<Guest>, workspace: string) {
     this.#guest = guest;
     this.#workspace = workspace;
+    this.directory = workspace;
   }
 
   /** `ended` is a command that ended while nobody waited: `wait` returns its result at once. */
@@ -89,6 +92,7 @@ export class Shell {
     this.#showLive = onOutput && liveOutput(onOutput);
     const progress = await this.#watch(command, timeoutMs, signal);
     this.#showLive = undefined;
+    if (progress.kind === 'done') this.directory = progress.directory;
     if (progress.kind === 'wants_input') command.isPromptKnown = true;
     else if (progress.kind !== 'timed_out') this.#command = undefined;
     if (signal?.aborted) await this.stopCommand();
@@ -135,6 +139,7 @@ export class Shell {
     this.#bash = undefined;
     this.#command = undefined;
     this.#capture = new Capture();
+    this.directory = this.#workspace;
     await new Files(this.#guest).remove(stateFileOf(await this.#guest()));
   }
 

@@ -1,0 +1,26 @@
+// What stops a run that has not ended by itself.
+import type { Limits } from '../events/settings.js';
+import { counted, dollars, duration } from '../host/text.js';
+import type { Outcome, State } from './state.js';
+
+const MAX_WASTED_REPLIES = 5;
+/** A sum of prices is not exact in floating point. */
+const ROUNDING = 1e-9;
+
+/** Checked before each step, so the reply that crosses the budget is paid for and its calls are run. */
+export function limitReached({ thisRun, wasted }: State, { iterations, budget }: Limits): Outcome | undefined {
+  if (wasted.replies >= MAX_WASTED_REPLIES) {
+    return { status: 'stuck', message: `${wasted.replies} replies in a row led to no action. ${wasted.cause}` };
+  }
+  if (iterations !== null && thisRun.steps >= iterations) {
+    return { status: 'limit', message: `The run reached its limit of ${counted(iterations, 'step')}.` };
+  }
+  if (budget !== null && thisRun.cost + ROUNDING >= budget) {
+    return { status: 'limit', message: `The run has spent ${dollars(thisRun.cost)} of its ${dollars(budget)} budget.` };
+  }
+  return undefined;
+}
+
+export function outOfTime(seconds: number): Outcome {
+  return { status: 'limit', message: `The run reached its time limit of ${duration(seconds)}.` };
+}

@@ -1,0 +1,42 @@
+import { outOfTime } from './limits.js';
+import type { Log } from './log.js';
+import type { Outcome } from './state.js';
+
+const CHECK_INBOX_EVERY_MS = 250;
+const INTERRUPTED: Outcome = { status: 'interrupted', message: 'The run was interrupted.' };
+
+/** Joins all that can stop a run from outside into one signal, and remembers which it was. */
+export class Stopper {
+  outcome: Outcome | undefined;
+  #controller = new AbortController();
+  #disposed = new AbortController();
+  #timers: NodeJS.Timeout[] = [];
+
+  constructor(caller: AbortSignal, log: Log, seconds: number | null) {
+    const untilDisposed = { signal: this.#disposed.signal };
+    if (caller.aborted) this.#stop(INTERRUPTED);
+    caller.addEventListener('abort', () => this.#stop(INTERRUPTED), untilDisposed);
+    log.broken.addEventListener('abort', () => this.#controller.abort(log.broken.reason), untilDisposed);
+    if (seconds !== null) this.#timers.push(setTimeout(() => this.#stop(outOfTime(seconds)), seconds * 1000));
+    const checkInbox = async () => {
+      // If the store is failing, the next append says so.
+      if (await log.take('stop').catch(() => 0))
+        this.#stop({ ...INTERRUPTED, message: 'The run was stopped on request.' });
+    };
+    this.#timers.push(setInterval(checkInbox, CHECK_INBOX_EVERY_MS));
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  dispose(): void {
+    this.#disposed.abort();
+    for (const timer of this.#timers) clearTimeout(timer);
+  }
+
+  #stop(outcome: Outcome): void {
+    this.outcome ??= outcome;
+    this.#controller.abort();
+  }
+}

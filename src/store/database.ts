@@ -1,0 +1,151 @@
+// One SQLite file, through Node's own driver where it has a stable one and libsql elsewhere.
+import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
+import { codeOf, GloveboxError, messageOf } from '../host/errors.js';
+import { MIGRATIONS } from './migrations.js';
+
+const WAIT_FOR_LOCK_MS = 15_000;
+/** Before this version, loading node:sqlite prints a warning on the user's terminal. */
+const QUIET_SQLITE_SINCE = [24, 15] as const;
+
+type Value = string | number | null | Uint8Array;
+
+interface Statement {
+  run(...values: Value[]): { changes: number | bigint };
+  all(...values: Value[]): unknown[];
+}
+
+interface Driver {
+  exec(sql: string): void;
+  prepare(sql: string): Statement;
+  close(): void;
+}
+
+function openDriver(path: string): Driver {
+  const load = createRequire(import.meta.url);
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  const isQuiet = major === QUIET_SQLITE_SINCE[0] ? minor >= QUIET_SQLITE_SINCE[1] : major > QUIET_SQLITE_SINCE[0] + 1;
+  const Connection: new (path: string) => Driver = isQuiet ? load('node:sqlite').DatabaseSync : load('libsql');
+  return new Connection(path);
+}
+
+export class Database {
+  #path: string;
+  #driver: Driver;
+  #statements = new Map<string, Statement>();
+
+  private constructor(path: string) {
+    this.#path = path;
+    this.#driver = this.#explained(() => {
+      // The log holds the user's code, so nobody else may read it.
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      if (!existsSync(path)) closeSync(openSync(path, 'a', 0o600));
+      return openDriver(path);
+    });
+  }
+
+  static async open(path: string): Promise<Database> {
+    const database = new Database(path);
+    try {
+      database.exec(`PRAGMA busy_timeout = ${WAIT_FOR_LOCK_MS}; PRAGMA synchronous = FULL`);
+      if (database.#version() < MIGRATIONS.length) await database.#migrate();
+      return database;
+    } catch (error) {
+      database.close();
+      throw error;
+    }
+  }
+
+  exec(sql: string): void {
+    this.#explained(() => this.#driver.exec(sql));
+  }
+
+  /** Returns how many rows changed. */
+  run(sql: string, ...values: Value[]): number {
+    return this.#explained(() => Number(this.#prepared(sql).run(...values).changes));
+  }
+
+  rows<Row>(schema: z.ZodType<Row>, sql: string, ...values: Value[]): Row[] {
+    return this.#explained(() =>
+      this.#prepared(sql)
+        .all(...values)
+        .map((row) => schema.parse(row)),
+    );
+  }
+
+  transaction<Result>(work: () => Result): Result {
+    this.exec('BEGIN IMMEDIATE');
+    try {
+      const result = work();
+      this.exec('COMMIT');
+      return result;
+    } catch (error) {
+      try {
+        this.#driver.exec('ROLLBACK');
+      } catch {
+        // After some errors, such as a full disk, SQLite has rolled back by itself.
+      }
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.#statements.clear();
+    this.#driver.close();
+  }
+
+  #prepared(sql: string): Statement {
+    const statement = this.#statements.get(sql) ?? this.#driver.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+
+  #version(): number {
+    const [row] = this.rows(z.object({ user_version: z.number() }), 'PRAGMA user_version');
+    const version = row?.user_version ?? 0;
+    if (version <= MIGRATIONS.length) return version;
+    throw new GloveboxError(
+      `The store ${this.#path} has format ${version}, from a newer Glovebox; this one reads up to ` +
+        `${MIGRATIONS.length}. Nothing was changed. Upgrade Glovebox.`,
+    );
+  }
+
+  async #migrate(): Promise<void> {
+    // SQLite does not wait for the lock that this change needs, and another process may be making it too.
+    for (let triesLeft = 50; ; triesLeft--) {
+      try {
+        this.exec('PRAGMA journal_mode = WAL');
+        break;
+      } catch (error) {
+        if (triesLeft === 0 || !/locked/.test(messageOf(error))) throw error;
+        await sleep(Math.random() * 50);
+      }
+    }
+    this.transaction(() => {
+      for (const migration of MIGRATIONS.slice(this.#version())) this.exec(migration);
+      this.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    });
+  }
+
+  #explained<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      const cause = error instanceof z.ZodError ? 'a row is malformed' : messageOf(error);
+      const advice = adviceFor(`${codeOf(error)} ${cause}`);
+      throw new GloveboxError(`The store ${this.#path} cannot be used: ${cause}. ${advice}`, { cause: error });
+    }
+  }
+}
+
+function adviceFor(cause: string): string {
+  if (/full|ENOSPC|I\/O/i.test(cause)) return 'Free some disk space and try again; all that was logged is safe.';
+  if (/locked|busy/i.test(cause)) return 'Another program is holding it. Close that program and try again.';
+  if (/malformed|not a database|corrupt/i.test(cause)) {
+    return 'It is damaged. Restore it from a backup, try `sqlite3 FILE .recover`, or move it away to start afresh.';
+  }
+  return 'Check its permissions, or set GLOVEBOX_HOME to a folder that you can write to.';
+}

@@ -1,0 +1,32 @@
+// The stored format. Its version is the number of migrations that have run. Add to this list; never edit an entry.
+export const MIGRATIONS = [
+  `CREATE TABLE conversations (
+     id       TEXT PRIMARY KEY,
+     created  TEXT NOT NULL,
+     updated  TEXT NOT NULL,
+     digest   TEXT NOT NULL,
+     last_seq INTEGER NOT NULL,
+     owner    TEXT,
+     epoch    INTEGER NOT NULL,
+     expires  INTEGER NOT NULL
+   );
+   CREATE TABLE events (
+     conversation TEXT NOT NULL,
+     seq          INTEGER NOT NULL,
+     type         TEXT NOT NULL,
+     json         TEXT NOT NULL,
+     PRIMARY KEY (conversation, seq)
+   );
+   CREATE TABLE blobs (
+     conversation TEXT NOT NULL,
+     hash         TEXT NOT NULL,
+     bytes        BLOB NOT NULL,
+     PRIMARY KEY (conversation, hash)
+   );
+   CREATE TABLE inbox (
+     id           INTEGER PRIMARY KEY AUTOINCREMENT,
+     conversation TEXT NOT NULL,
+     json         TEXT NOT NULL
+   );
+   CREATE INDEX inbox_by_conversation ON inbox (conversation);`,
+];

@@ -1,0 +1,205 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import type { Event } from '../events/events.js';
+import { parseJson } from '../events/json.js';
+import { GloveboxError, UsageError } from '../host/errors.js';
+import { Database } from './database.js';
+import { LEASE_MS, liveOwner, thisProcess } from './owner.js';
+import { type Batch, Digest, type InboxItem, type Lease, type Page, Post, type Store, type Summary } from './store.js';
+import { readEvent } from './stored-event.js';
+
+const ConversationRow = z.object({
+  id: z.string(),
+  created: z.string(),
+  updated: z.string(),
+  digest: z.string(),
+  last_seq: z.number(),
+  owner: z.string().nullable(),
+  epoch: z.number(),
+  expires: z.number(),
+});
+const JsonRow = z.object({ id: z.number(), json: z.string().catch('') });
+const BlobRow = z.object({ bytes: z.union([z.instanceof(Uint8Array), z.instanceof(ArrayBuffer)]) });
+
+const UNREADABLE: Digest = { title: '', workspace: '', status: 'idle', steps: 0, cost: null };
+
+export async function openSqliteStore(path: string): Promise<Store> {
+  return new SqliteStore(await Database.open(path));
+}
+
+class SqliteStore implements Store {
+  #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  async create(id: string, digest: Digest): Promise<Lease> {
+    const now = new Date().toISOString();
+    this.#database.run(
+      `INSERT INTO conversations (id, created, updated, digest, last_seq, owner, epoch, expires)
+       VALUES (?, ?, ?, ?, 0, ?, 1, ?)`,
+      id,
+      now,
+      now,
+      JSON.stringify(digest),
+      JSON.stringify(thisProcess()),
+      Date.now() + LEASE_MS,
+    );
+    return new SqliteLease(this.#database, id, 1);
+  }
+
+  async acquire(id: string): Promise<Lease> {
+    return this.#database.transaction(() => {
+      const row = this.#row(id);
+      const owner = liveOwner(row.owner, row.expires);
+      if (owner) {
+        throw new GloveboxError(
+          `Conversation ${id} is in use by process ${owner.pid} on ${owner.host}. ` +
+            `Write to it with \`glovebox send ${id} MESSAGE\`, or end its run with \`glovebox stop ${id}\`.`,
+        );
+      }
+      this.#database.run(
+        'UPDATE conversations SET owner = ?, epoch = epoch + 1, expires = ? WHERE id = ?',
+        JSON.stringify(thisProcess()),
+        Date.now() + LEASE_MS,
+        id,
+      );
+      return new SqliteLease(this.#database, id, row.epoch + 1);
+    });
+  }
+
+  async list({ idPrefix = '', limit }: { idPrefix?: string; limit: number }): Promise<Summary[]> {
+    const sql = "SELECT * FROM conversations WHERE id >= ? AND id < ? || '~' ORDER BY updated DESC, id LIMIT ?";
+    return this.#database.rows(ConversationRow, sql, idPrefix, idPrefix, limit).map((row) => ({
+      id: row.id,
+      ...(Digest.safeParse(parseJson(row.digest)).data ?? UNREADABLE),
+      created: row.created,
+      updated: row.updated,
+      lastSeq: row.last_seq,
+      isOwned: liveOwner(row.owner, row.expires) !== undefined,
+    }));
+  }
+
+  async read(id: string, page: Page): Promise<Event[]> {
+    const { after = 0, before = Number.MAX_SAFE_INTEGER, type = null, newestFirst, limit } = page;
+    const sql = `SELECT seq AS id, json FROM events
+      WHERE conversation = ? AND seq > ? AND seq < ? AND type = coalesce(?, type)
+      ORDER BY seq ${newestFirst ? 'DESC' : 'ASC'} LIMIT ?`;
+    const rows = this.#database.rows(JsonRow, sql, id, after, before, type, limit);
+    return rows.map((row) => readEvent(id, row.id, row.json));
+  }
+
+  async getBlob(id: string, hash: string): Promise<Uint8Array | undefined> {
+    const [row] = this.#database.rows(BlobRow, 'SELECT bytes FROM blobs WHERE conversation = ? AND hash = ?', id, hash);
+    return row && new Uint8Array(row.bytes);
+  }
+
+  async post(id: string, post: Post): Promise<void> {
+    this.#database.transaction(() => {
+      this.#row(id);
+      this.#database.run('INSERT INTO inbox (conversation, json) VALUES (?, ?)', id, JSON.stringify(post));
+    });
+  }
+
+  async inbox(id: string): Promise<InboxItem[]> {
+    const rows = this.#database.rows(JsonRow, 'SELECT id, json FROM inbox WHERE conversation = ? ORDER BY id', id);
+    return rows.flatMap((row) => {
+      const post = Post.safeParse(parseJson(row.json)).data;
+      return post ? [{ ...post, id: row.id }] : [];
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#database.close();
+  }
+
+  #row(id: string): z.infer<typeof ConversationRow> {
+    const [row] = this.#database.rows(ConversationRow, 'SELECT * FROM conversations WHERE id = ?', id);
+    if (!row) throw new UsageError(`There is no conversation ${id}. \`glovebox list\` shows those that exist.`);
+    return row;
+  }
+}
+
+class SqliteLease implements Lease {
+  #database: Database;
+  #id: string;
+  #epoch: number;
+
+  constructor(database: Database, id: string, epoch: number) {
+    this.#database = database;
+    this.#id = id;
+    this.#epoch = epoch;
+  }
+
+  async append({ events, taken, digest }: Batch): Promise<void> {
+    this.#fenced(() => {
+      for (const event of events) {
+        const isNext = this.#database.run(
+          'UPDATE conversations SET last_seq = ?, updated = ?, digest = ? WHERE id = ? AND last_seq = ?',
+          event.seq,
+          event.time,
+          JSON.stringify(digest),
+          this.#id,
+          event.seq - 1,
+        );
+        if (!isNext) throw new Error(`Event ${event.seq} does not continue the log of ${this.#id}.`);
+        this.#database.run(
+          'INSERT INTO events (conversation, seq, type, json) VALUES (?, ?, ?, ?)',
+          this.#id,
+          event.seq,
+          event.type,
+          JSON.stringify(event),
+        );
+      }
+      for (const item of taken) this.#database.run('DELETE FROM inbox WHERE id = ?', item);
+    });
+  }
+
+  async putBlob(bytes: Uint8Array): Promise<string> {
+    const hash = createHash('sha256').update(bytes).digest('hex');
+    this.#fenced(() =>
+      this.#database.run(
+        'INSERT INTO blobs (conversation, hash, bytes) VALUES (?, ?, ?) ON CONFLICT DO NOTHING',
+        this.#id,
+        hash,
+        Buffer.from(bytes),
+      ),
+    );
+    return hash;
+  }
+
+  async renew(): Promise<void> {
+    this.#fenced(() => {});
+  }
+
+  async release(): Promise<void> {
+    const sql = 'UPDATE conversations SET owner = NULL, epoch = epoch + 1 WHERE id = ? AND epoch = ?';
+    this.#database.run(sql, this.#id, this.#epoch);
+  }
+
+  async deleteConversation(): Promise<void> {
+    // People delete a conversation to be rid of what it holds, so its pages are wiped and not just unlinked.
+    this.#database.exec('PRAGMA secure_delete = ON');
+    this.#fenced(() => {
+      for (const table of ['events', 'blobs', 'inbox']) {
+        this.#database.run(`DELETE FROM ${table} WHERE conversation = ?`, this.#id);
+      }
+      this.#database.run('DELETE FROM conversations WHERE id = ?', this.#id);
+    });
+    this.#database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
+  /** Runs `work` in a transaction that also renews the lease, or not at all if the lease has passed on. */
+  #fenced(work: () => void): void {
+    this.#database.transaction(() => {
+      const sql = 'UPDATE conversations SET expires = ? WHERE id = ? AND epoch = ?';
+      if (!this.#database.run(sql, Date.now() + LEASE_MS, this.#id, this.#epoch)) {
+        throw new GloveboxError(
+          `This process no longer owns conversation ${this.#id}. \`glovebox log ${this.#id}\` shows where it stands.`,
+        );
+      }
+      work();
+    });
+  }
+}

@@ -1,0 +1,75 @@
+// What the rest of Glovebox needs from a database. It is asynchronous so that a networked one can stand behind it.
+import * as z from 'zod';
+import { Ending, type Event } from '../events/events.js';
+
+/** The few facts that a list shows. They are folded from the log and saved with each append. */
+export const Digest = z.object({
+  title: z.string(),
+  workspace: z.string(),
+  status: z.enum(['idle', 'running', ...Ending.options]),
+  steps: z.number(),
+  /** US dollars. Null if any reply had no known price. */
+  cost: z.number().nullable(),
+});
+export type Digest = z.infer<typeof Digest>;
+
+export interface Summary extends Digest {
+  id: string;
+  created: string;
+  updated: string;
+  /** The number of events. */
+  lastSeq: number;
+  /** Whether a live process holds the lease. A `running` conversation with no owner has crashed. */
+  isOwned: boolean;
+}
+
+/** What anyone but the owner can say to a conversation. */
+export const Post = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('message'), text: z.string() }),
+  z.object({ type: z.literal('stop') }),
+]);
+export type Post = z.infer<typeof Post>;
+export type InboxItem = Post & { id: number };
+
+export interface Page {
+  after?: number;
+  before?: number;
+  type?: Event['type'];
+  newestFirst?: boolean;
+  limit: number;
+}
+
+export interface Batch {
+  /** They must continue the log without a gap. */
+  events: readonly Event[];
+  /** Inbox items that these events deal with. They leave the inbox in the same transaction. */
+  taken: readonly number[];
+  digest: Digest;
+}
+
+/** The right to write one conversation. Every write fails once another owner has taken over. */
+export interface Lease {
+  /** All or nothing, and durable when it returns. */
+  append(batch: Batch): Promise<void>;
+  /** Returns the content's hash. */
+  putBlob(bytes: Uint8Array): Promise<string>;
+  /** Needed every few seconds, for processes that cannot see whether this one is alive. */
+  renew(): Promise<void>;
+  release(): Promise<void>;
+  deleteConversation(): Promise<void>;
+}
+
+export interface Store {
+  create(id: string, digest: Digest): Promise<Lease>;
+  /** Takes over at once from a dead owner, and refuses while there is a live one. */
+  acquire(id: string): Promise<Lease>;
+  /** Most recently updated first. */
+  list(query: { idPrefix?: string; limit: number }): Promise<Summary[]>;
+  /** An event that cannot be read comes back as a stub of type `unknown`. */
+  read(id: string, page: Page): Promise<Event[]>;
+  getBlob(id: string, hash: string): Promise<Uint8Array | undefined>;
+  post(id: string, post: Post): Promise<void>;
+  /** Oldest first. */
+  inbox(id: string): Promise<InboxItem[]>;
+  close(): Promise<void>;
+}
