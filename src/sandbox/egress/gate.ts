@@ -1,0 +1,94 @@
+// Decides whether the sandbox may reach a destination, and reports it. A name is resolved once, and only the
+// addresses that were checked are handed on, so a name cannot answer one way to the check and another to the dial.
+import { lookup } from 'node:dns/promises';
+import { isIP } from 'node:net';
+import { networkInterfaces } from 'node:os';
+import type { BodyOf } from '../../events/events.js';
+import type { NetworkPolicy } from '../../events/settings.js';
+import { codeOf } from '../../host/errors.js';
+import type { Environment } from '../../host/folders.js';
+import { bareHost, proxyFor } from '../../host/upstream-proxy.js';
+import { whyNotPublic } from './addresses.js';
+import { type Destination, isNamed } from './policy.js';
+
+/** Of each kind, so that a loop in the sandbox cannot flood the log. */
+const MAX_REPORTS = 1000;
+const REPORTS_PER_REFUSAL = 3;
+/** Names that mean something only inside one network. */
+const LOCAL_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|lan|home\.arpa)$/;
+
+export interface EgressOptions {
+  policy: NetworkPolicy;
+  /** The user's package registries, as `HOST:PORT`. */
+  registries: string[];
+  hostEnv: Environment;
+  report(event: BodyOf<'network_allowed' | 'network_refused'>): void;
+}
+
+/** Through the host's own proxy, or straight to one of these addresses. */
+export type Passage = { upstream: URL } | { addresses: string[] };
+
+/** The policy forbids it. The message is for the agent. */
+export class Refusal extends Error {}
+
+export class Gate {
+  #options: EgressOptions;
+  #allowed = new Set<string>();
+  #refused = new Map<string, number>();
+
+  constructor(options: EgressOptions) {
+    this.#options = options;
+  }
+
+  /** Throws a `Refusal`, or the error of a name that does not resolve. */
+  async admit(destination: Destination, protocol: 'http:' | 'https:'): Promise<Passage> {
+    const { policy, registries, hostEnv } = this.#options;
+    if (policy.mode === 'none') throw this.#refuse(destination, 'the network is turned off');
+    const named = isNamed(destination, [...policy.allowHosts, ...registries]);
+    // Before any lookup, since a name can carry data out.
+    if (!named && policy.mode === 'allowlist') throw this.#refuse(destination, 'it is not among the allowed hosts');
+    const upstream = proxyFor({ protocol, ...destination }, hostEnv);
+    const addresses = upstream && named ? [] : await resolve(destination.host, upstream !== undefined);
+    const reason = named ? undefined : whyRefused(destination.host, addresses);
+    if (reason) throw this.#refuse(destination, reason);
+    const key = `${destination.host}:${destination.port}`;
+    if (!this.#allowed.has(key) && this.#allowed.size < MAX_REPORTS) {
+      this.#allowed.add(key);
+      this.#options.report({ type: 'network_allowed', ...destination });
+    }
+    return upstream ? { upstream } : { addresses };
+  }
+
+  #refuse(destination: Destination, reason: string): Refusal {
+    const key = `${destination.host}:${destination.port}`;
+    const count = this.#refused.get(key) ?? 0;
+    if (count < REPORTS_PER_REFUSAL && this.#refused.size < MAX_REPORTS) {
+      this.#refused.set(key, count + 1);
+      this.#options.report({ type: 'network_refused', ...destination, reason });
+    }
+    const mode = this.#options.policy.mode === 'none' ? '--network allowlist ' : '';
+    return new Refusal(
+      `The sandbox may not connect to ${key}: ${reason}. The user can allow it with ${mode}--allow-host ${key}`,
+    );
+  }
+}
+
+async function resolve(host: string, hasUpstream: boolean): Promise<string[]> {
+  if (isIP(bareHost(host))) return [bareHost(host)];
+  try {
+    const found = await lookup(host, { all: true });
+    // A broken route to IPv6 is common, and would cost a wait on every connection.
+    return found.sort((one, other) => one.family - other.family).map(({ address }) => address);
+  } catch (error) {
+    // On some networks only the proxy can resolve outside names.
+    if (hasUpstream) return [];
+    throw new Error(`its name could not be resolved (${codeOf(error)})`);
+  }
+}
+
+function whyRefused(host: string, addresses: string[]): string | undefined {
+  if (addresses.length === 0 && LOCAL_NAME.test(host)) return 'it is a name on a private network';
+  const own = Object.values(networkInterfaces()).flatMap((list) => list?.map(({ address }) => address) ?? []);
+  const kind = addresses.map((address) => whyNotPublic(address, own)).find(Boolean);
+  return kind && `it ${isIP(bareHost(host)) ? 'is' : 'has'} ${kind}`;
+}

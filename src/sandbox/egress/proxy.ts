@@ -1,0 +1,205 @@
+// The sandbox's only way out: an HTTP proxy that runs on the host. All that it reads is the agent's, and is bounded.
+import {
+  createServer,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+  type ServerResponse,
+  STATUS_CODES,
+  request as send,
+} from 'node:http';
+import type { Socket } from 'node:net';
+import { type Duplex, pipeline } from 'node:stream';
+import { messageOf } from '../../host/errors.js';
+import { proxyHeaders, tunnelThrough } from '../../host/upstream-proxy.js';
+import { dial, dialUpstream } from './dial.js';
+import { type EgressOptions, Gate, Refusal } from './gate.js';
+import { type Destination, parseHost } from './policy.js';
+
+const MAX_HEADER_BYTES = 64 * 1024;
+const MAX_CONNECTIONS = 512;
+/** A client may send requests without waiting for answers, and each costs the host a socket. */
+const MAX_PIPELINED = 32;
+const REQUEST_WAIT_MS = 60_000;
+const CONNECT_MS = 30_000;
+const IDLE_MS = 30 * 60_000;
+const USAGE = 'This is an HTTP proxy. Send CONNECT host:port, or a request for a whole http:// address.';
+/** These concern one connection, and stop here. Node frames a body again as `transfer-encoding` says. */
+const HOP_HEADERS = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect)$/;
+
+interface Client {
+  /** Requests that have no whole answer yet. */
+  pending: number;
+  /** Runs out if the client is slow to send a request. */
+  timer: NodeJS.Timeout;
+  sockets: Set<Socket>;
+}
+
+interface Opened {
+  socket: Socket;
+  /** Set if the socket leads to the host's own proxy, which must be asked for the whole address. */
+  upstream?: URL;
+}
+
+export class EgressProxy {
+  #gate: Gate;
+  #clients = new Map<Duplex, Client>();
+  #outgoing = 0;
+  #closing = new AbortController();
+  // It never listens: connections are handed to it.
+  #server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, requireHostHeader: false });
+
+  constructor(options: EgressOptions) {
+    this.#gate = new Gate(options);
+    // Without this, Node drops the request of a client that has finished sending and is waiting to read.
+    Object.assign(this.#server, { httpAllowHalfOpen: true });
+    this.#server.on('request', (request, response) => void this.#forward(request, response));
+    this.#server.on('connect', (request, connection, early) => void this.#tunnel(request, connection, early));
+  }
+
+  accept(connection: Duplex): void {
+    connection.on('error', () => connection.destroy());
+    if (this.#closing.signal.aborted || this.#clients.size >= MAX_CONNECTIONS) {
+      answer(connection, 503, `The sandbox may have ${MAX_CONNECTIONS} connections open at once.`);
+      return;
+    }
+    const timer = setTimeout(() => client.pending === 0 && connection.destroy(), REQUEST_WAIT_MS).unref();
+    const client: Client = { pending: 0, timer, sockets: new Set() };
+    this.#clients.set(connection, client);
+    connection.on('close', () => {
+      this.#clients.delete(connection);
+      clearTimeout(timer);
+      for (const socket of client.sockets) hangUp(socket);
+    });
+    this.#server.emit('connection', connection);
+  }
+
+  close(): void {
+    this.#closing.abort();
+    for (const [connection, { sockets }] of this.#clients) {
+      for (const socket of sockets) socket.destroy();
+      connection.destroy();
+    }
+  }
+
+  async #tunnel(request: IncomingMessage, connection: Duplex, early: Buffer): Promise<void> {
+    const { host, port } = parseHost(request.url ?? '') ?? {};
+    if (!host || !port) return answer(connection, 400, USAGE);
+    clearTimeout(this.#clients.get(connection)?.timer);
+    try {
+      const { socket } = await this.#open(connection, { host, port }, 'https:');
+      connection.write('HTTP/1.1 200 Connection established\r\n\r\n');
+      socket.write(early);
+      connection.pipe(socket).pipe(connection);
+      socket.on('close', () => hangUp(connection));
+    } catch (error) {
+      answer(connection, ...failure(error, { host, port }));
+    }
+  }
+
+  async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const connection = request.socket;
+    const client = this.#clients.get(connection);
+    if (!client || ++client.pending > MAX_PIPELINED) return void connection.destroy();
+    response.on('close', () => {
+      client.pending--;
+      client.timer.refresh();
+    });
+    const [, authority = '', rest = ''] = /^http:\/\/([^/?#]+)(.*)$/i.exec(request.url ?? '') ?? [];
+    const parsed = parseHost(authority);
+    if (!parsed) return respond(response, 400, USAGE);
+    const destination = { host: parsed.host, port: parsed.port ?? 80 };
+    try {
+      const { socket, upstream } = await this.#open(connection, destination, 'http:');
+      response.on('close', () => socket.destroy());
+      // The server is asked for the host that was checked, whatever the client's own Host header says.
+      const host = parsed.port ? `${parsed.host}:${parsed.port}` : parsed.host;
+      const path = `${upstream ? `http://${host}` : ''}${rest.startsWith('/') ? '' : '/'}${rest}`;
+      const headers = { ...endToEnd(request), host, ...(upstream && proxyHeaders(upstream)) };
+      const reply = await exchange(request, socket, path, headers);
+      const replyHeaders = endToEnd(reply);
+      // An HTTP/1.0 client cannot read chunks.
+      delete replyHeaders['transfer-encoding'];
+      response.writeHead(reply.statusCode ?? 502, replyHeaders);
+      pipeline(reply, response, () => {});
+    } catch (error) {
+      respond(response, ...failure(error, destination));
+    }
+  }
+
+  /** A socket that leads to the destination. It lasts no longer than the client's connection. */
+  async #open(connection: Duplex, to: Destination, protocol: 'http:' | 'https:'): Promise<Opened> {
+    if (this.#outgoing >= MAX_CONNECTIONS) throw new Error(`${MAX_CONNECTIONS} connections are open already`);
+    this.#outgoing++;
+    try {
+      const opened = await this.#reach(to, protocol);
+      const { socket } = opened;
+      const sockets = this.#clients.get(connection)?.sockets;
+      sockets?.add(socket);
+      socket.on('error', () => socket.destroy());
+      socket.on('close', () => {
+        this.#outgoing--;
+        sockets?.delete(socket);
+      });
+      socket.allowHalfOpen = true;
+      socket.setTimeout(IDLE_MS, () => socket.destroy());
+      if (!sockets) socket.destroy();
+      return opened;
+    } catch (error) {
+      this.#outgoing--;
+      throw error;
+    }
+  }
+
+  async #reach(to: Destination, protocol: 'http:' | 'https:'): Promise<Opened> {
+    const passage = await this.#gate.admit(to, protocol);
+    const deadline = new AbortController();
+    setTimeout(() => deadline.abort(new Error('it did not answer')), CONNECT_MS).unref();
+    const signal = AbortSignal.any([this.#closing.signal, deadline.signal]);
+    if ('addresses' in passage) return { socket: await dial(passage.addresses, to.port, signal) };
+    const { upstream } = passage;
+    if (protocol === 'http:') return { socket: await dialUpstream(upstream, signal), upstream };
+    return { socket: await tunnelThrough(upstream, to.host, to.port, signal) };
+  }
+}
+
+function exchange(
+  request: IncomingMessage,
+  socket: Socket,
+  path: string,
+  headers: OutgoingHttpHeaders,
+): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const options = { method: request.method, path, headers, maxHeaderSize: MAX_HEADER_BYTES };
+    const outgoing = send({ ...options, createConnection: () => socket }, resolve);
+    outgoing.on('error', reject);
+    outgoing.on('close', () => reject(new Error('it closed the connection')));
+    request.pipe(outgoing);
+  });
+}
+
+function endToEnd({ headers }: IncomingMessage): OutgoingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
+}
+
+function failure(error: unknown, { host, port }: Destination): [status: number, text: string] {
+  if (error instanceof Refusal) return [403, error.message];
+  return [502, `The sandbox's proxy could not reach ${host}:${port}: ${messageOf(error)}`];
+}
+
+function respond(response: ServerResponse, status: number, text: string): void {
+  if (response.headersSent) return void response.destroy();
+  response.writeHead(status, STATUS_CODES[status], { 'content-type': 'text/plain; charset=utf-8' });
+  response.end(`${text}\n`);
+}
+
+/** For a connection that Node's server does not own. */
+function answer(connection: Duplex, status: number, text: string): void {
+  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\ncontent-type: text/plain; charset=utf-8`;
+  connection.write(`${head}\r\ncontent-length: ${Buffer.byteLength(text) + 1}\r\n\r\n${text}\n`);
+  hangUp(connection);
+}
+
+/** Closes once all that was written has been sent. */
+function hangUp(stream: Duplex): void {
+  stream.end(() => stream.destroy());
+}

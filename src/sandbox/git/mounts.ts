@@ -1,0 +1,146 @@
+// Git in place: the agent can commit, but cannot change what the user's own git will later run.
+// A mount point cannot be renamed or removed, so every folder on the way to a pinned file is made one.
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { contains, type Environment, homeFolder } from '../../host/folders.js';
+import { routeTo } from '../../host/programs.js';
+import type { Mount } from '../mounts.js';
+import { readSmallFile } from '../small-file.js';
+import { withoutCredentials } from '../user-settings.js';
+import { formatSettings, isInclude, keyOf, parseSettings, pathIn, type Setting } from './config-file.js';
+import { recordPins } from './pins.js';
+import { findRepository, inspect, type Repository } from './repository.js';
+import { userConfigFiles, userGitMounts } from './user-config.js';
+
+/** Submodules beyond these are left to the audit, since each costs start-up time. */
+const MAX_SUBMODULES = 100;
+const MAX_SETTINGS_FILES = 500;
+/** Credentials, and signing, which needs a key that stays outside. */
+const WITHHELD = /^credential\.|\.(extraheader|cookiefile|proxy|gpgsign)$|\.[^.]*(token|pass(word)?|secret|apikey)$/;
+
+export interface GitMounts {
+  mounts: Mount[];
+  /** The kernel drops a mount when the host replaces the file beneath it, so the back end must watch these. */
+  pinned: string[];
+  warnings: string[];
+}
+
+/** Also makes the missing hooks folder or settings file that a mount needs, and records the pins for the audit. */
+export function gitMounts(workspace: string, env: Environment): GitMounts {
+  const found = findRepository(workspace, env);
+  const repository = found && 'top' in found ? found : undefined;
+  const writable = repository && !contains(workspace, repository.common) ? [workspace, repository.common] : [workspace];
+  const plan = new Plan(writable, homeFolder(env));
+  if (found && 'problem' in found) plan.warnings.push(`Git will not work in the sandbox: ${found.problem}.`);
+  if (inspect(join(workspace, '.git'))?.isFile()) plan.pin(join(workspace, '.git'));
+  if (repository) pinRepository(plan, repository, workspace);
+  for (const file of userConfigFiles(env)) plan.pinSettings(file);
+  recordPins(workspace, env, writable, plan.pinned);
+
+  const mounts = [...userGitMounts(env, workspace, repository?.gitFolder ?? join(workspace, '.git')), ...plan.mounts];
+  // Without the rest of the work tree, `git commit -a` would record it as deleted.
+  if (repository && repository.top !== workspace) mounts.push({ kind: 'read-only', path: repository.top });
+  return { mounts, pinned: plan.pinned, warnings: plan.warnings };
+}
+
+function pinRepository(plan: Plan, { gitFolder, common }: Repository, workspace: string): void {
+  for (const folder of [common, ...submodulesOf(common).slice(0, MAX_SUBMODULES)]) {
+    plan.pin(join(folder, 'hooks'), 'folder');
+    plan.pinSettings(join(folder, 'config'), 'file');
+    plan.pinSettings(join(folder, 'config.worktree'));
+  }
+  for (const folder of foldersIn(join(common, 'worktrees'))) {
+    const workTree = resolve(folder, readSmallFile(join(folder, 'gitdir'))?.trim() ?? workspace);
+    if (folder === gitFolder) {
+      plan.pin(join(folder, 'commondir'));
+      plan.pin(join(folder, 'gitdir'));
+    } else if (!contains(workspace, workTree)) {
+      // From inside, the user's other worktrees look deleted, and `git worktree prune` would forget them.
+      plan.pin(folder);
+    }
+    plan.pinSettings(join(folder, 'config.worktree'));
+  }
+}
+
+function submodulesOf(gitFolder: string): string[] {
+  // A submodule's name may have slashes in it.
+  const search = (folder: string): string[] =>
+    inspect(join(folder, 'HEAD')) ? [folder, ...submodulesOf(folder)] : foldersIn(folder).flatMap(search);
+  return foldersIn(join(gitFolder, 'modules')).flatMap(search);
+}
+
+function foldersIn(folder: string): string[] {
+  try {
+    const entries = inspect(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+    return entries.filter((entry) => entry.isDirectory()).map((entry) => join(folder, entry.name));
+  } catch {
+    return [];
+  }
+}
+
+class Plan {
+  readonly mounts: Mount[] = [];
+  readonly pinned: string[] = [];
+  readonly warnings: string[] = [];
+  #seen = new Set<string>();
+  #writable: string[];
+  #home: string;
+
+  constructor(writable: string[], home: string) {
+    this.#writable = writable;
+    this.#home = home;
+  }
+
+  /** Makes `path` read-only if the agent could write it. Returns its real path if it is now pinned. */
+  pin(path: string, makeMissing?: 'file' | 'folder'): string | undefined {
+    if (makeMissing && this.#rootOf(path)) makeEmpty(path, makeMissing);
+    const route = routeTo(path);
+    const link = route?.links.find((each) => this.#rootOf(each.path));
+    if (link || (!route && makeMissing && this.#rootOf(path))) {
+      const cause = link ? 'a link leads to it' : 'it cannot be made';
+      this.warnings.push(`Git reads ${path}, which cannot be protected because ${cause}. Check it after the run.`);
+    }
+    const root = route && !link ? this.#rootOf(route.real) : undefined;
+    if (!route || !root) return undefined;
+    for (let folder = dirname(route.real); contains(root, folder); folder = dirname(folder)) {
+      const isCovered = this.mounts.some((mount) => mount.path === folder);
+      if (!isCovered) this.mounts.push({ kind: 'writable', path: folder });
+    }
+    this.mounts.push({ kind: 'read-only', path: route.real });
+    this.pinned.push(route.real);
+    return route.real;
+  }
+
+  /** Pins a file of settings and all that it includes. Where one holds credentials, the sandbox sees a copy. */
+  pinSettings(file: string, makeMissing?: 'file'): void {
+    if (this.#seen.has(file) || this.#seen.size > MAX_SETTINGS_FILES) return;
+    this.#seen.add(file);
+    const path = this.pin(file, makeMissing);
+    const source = readSmallFile(routeTo(file)?.real ?? file) ?? '';
+    const settings = parseSettings(source);
+    const text = formatSettings((settings ?? []).flatMap(withoutSecrets));
+    if (path && (!settings || text !== formatSettings(settings))) this.mounts.push({ kind: 'text', path, text });
+    for (const { value } of settings?.filter(isInclude) ?? [])
+      this.pinSettings(pathIn(file, value, this.#home), 'file');
+  }
+
+  #rootOf(path: string): string | undefined {
+    return this.#writable.find((root) => contains(root, path));
+  }
+}
+
+function makeEmpty(path: string, kind: 'file' | 'folder'): void {
+  if (inspect(path) || !inspect(dirname(path))) return;
+  try {
+    if (kind === 'folder') mkdirSync(path);
+    else writeFileSync(path, '', { flag: 'wx' });
+  } catch {
+    // The caller finds it still missing, and warns.
+  }
+}
+
+function withoutSecrets(setting: Setting): Setting[] {
+  if (WITHHELD.test(keyOf(setting))) return [];
+  const subsection = setting.subsection && withoutCredentials(setting.subsection);
+  return [{ ...setting, subsection, value: withoutCredentials(setting.value) }];
+}

@@ -1,0 +1,40 @@
+// What the latest sandbox of a workspace could write, and what it could not. Kept where no agent reaches,
+// because nothing in the workspace can show whether a repository is the user's or one that the agent made.
+import { createHash } from 'node:crypto';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { type Environment, stateFolder } from '../../host/folders.js';
+import { readSmallFile } from '../small-file.js';
+import { inspect } from './repository.js';
+
+const Pins = z.object({
+  /** The workspace, and its git folder if that lies outside it. */
+  writable: z.array(z.string()),
+  /** Each read-only path, with its ctime when it first became so. Any later change is the user's. */
+  pinned: z.record(z.string(), z.number()),
+});
+export type Pins = z.infer<typeof Pins>;
+
+export function readPins(workspace: string, env: Environment): Pins {
+  try {
+    return Pins.parse(JSON.parse(readSmallFile(recordFile(workspace, env)) ?? ''));
+  } catch {
+    return { writable: [workspace], pinned: {} };
+  }
+}
+
+export function recordPins(workspace: string, env: Environment, writable: string[], paths: string[]): void {
+  const earlier = readPins(workspace, env);
+  const pinned = Object.fromEntries(paths.map((path) => [path, earlier.pinned[path] ?? inspect(path)?.ctimeMs ?? 0]));
+  const text = JSON.stringify({ writable, pinned });
+  if (text === JSON.stringify(earlier)) return;
+  const file = recordFile(workspace, env);
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.${process.pid}`, text);
+  renameSync(`${file}.${process.pid}`, file);
+}
+
+function recordFile(workspace: string, env: Environment): string {
+  return join(stateFolder(env), 'git-pins', `${createHash('sha256').update(workspace).digest('hex')}.json`);
+}

@@ -1,0 +1,10 @@
+// What a sandbox sees at a path, in terms that any back end can carry out.
+
+export type Mount =
+  /** The host's `source`, which is by default the same path. It is a real path: no back end follows a link. */
+  | { kind: 'read-only' | 'writable'; path: string; source?: string }
+  /** A read-only file with this content. */
+  | { kind: 'text'; path: string; text: string }
+  | { kind: 'link'; path: string; target: string }
+  /** An empty, read-only folder. */
+  | { kind: 'empty'; path: string };
