@@ -58,11 +58,13 @@ class Audit {
       if (depth > MAX_DEPTH) throw new Error(`it is more than ${MAX_DEPTH} folders deep`);
       const opened = open();
       folder = opened;
-      const entries = opened.entries();
-      const names = new Set(entries.map((entry) => entry.name.toLowerCase()));
-      if (names.has('.git')) this.#checkDotGit(opened);
-      const looksLikeGit = names.has('head') && (names.has('objects') || names.has('commondir'));
-      if (looksLikeGit || path.toLowerCase().endsWith('/.git')) this.#checkGitFolder(opened);
+      let entries = opened.entries();
+      if (entries.some((entry) => /^(\.git|head)$/i.test(entry.name)) || path.endsWith('/.git')) {
+        this.#checkDotGit(opened);
+        if (isGitFolder(opened)) this.#checkGitFolder(opened);
+        // What was set aside has a new name.
+        entries = opened.entries();
+      }
       for (const entry of entries.filter((each) => each.isDirectory())) {
         await this.visit(opened.pathOf(entry.name), () => opened.open(entry.name), depth + 1, [opened, entry.name]);
       }
@@ -193,4 +195,11 @@ class Audit {
       shorten(contains(this.#workspace, path) ? relative(this.#workspace, path) || '.' : path, 400),
     );
   }
+}
+
+/** As git decides it, so that a project's own `hooks` and `config` are left alone. */
+function isGitFolder(folder: OpenFolder): boolean {
+  if (folder.path.endsWith('/.git')) return true;
+  const has = (name: string): boolean => folder.inspect(name) !== undefined;
+  return folder.inspect('HEAD')?.isDirectory() === false && (has('commondir') || (has('objects') && has('refs')));
 }

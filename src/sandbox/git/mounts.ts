@@ -57,6 +57,8 @@ function pinRepository(plan: Plan, { gitFolder, common }: Repository, workspace:
     } else if (!contains(workspace, workTree)) {
       // From inside, the user's other worktrees look deleted, and `git worktree prune` would forget them.
       plan.pin(folder);
+      // Some people keep their worktrees inside a bare repository.
+      if (!contains(dirname(workTree), workspace)) plan.pin(dirname(workTree));
     }
     plan.pinSettings(join(folder, 'config.worktree'));
   }

@@ -1,7 +1,7 @@
 // What the latest sandbox of a workspace could write, and what it could not. Kept where no agent reaches,
 // because nothing in the workspace can show whether a repository is the user's or one that the agent made.
 import { createHash } from 'node:crypto';
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { type Environment, stateFolder } from '../../host/folders.js';
@@ -26,13 +26,20 @@ export function readPins(workspace: string, env: Environment): Pins {
 
 export function recordPins(workspace: string, env: Environment, writable: string[], paths: string[]): void {
   const earlier = readPins(workspace, env);
-  const pinned = Object.fromEntries(paths.map((path) => [path, earlier.pinned[path] ?? inspect(path)?.ctimeMs ?? 0]));
+  const pinned = Object.fromEntries(paths.map((path) => [path, earlier.pinned[path] ?? writtenAt(path)]));
   const text = JSON.stringify({ writable, pinned });
   if (text === JSON.stringify(earlier)) return;
   const file = recordFile(workspace, env);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(`${file}.${process.pid}`, text);
   renameSync(`${file}.${process.pid}`, file);
+}
+
+/** What is empty, such as a hooks folder that we have just made, holds nothing of an agent's. */
+function writtenAt(path: string): number {
+  const info = inspect(path);
+  const isEmpty = info?.isDirectory() ? readdirSync(path).length === 0 : info?.size === 0;
+  return !info || isEmpty ? 0 : info.ctimeMs;
 }
 
 function recordFile(workspace: string, env: Environment): string {
