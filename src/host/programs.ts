@@ -1,5 +1,5 @@
 // The agent can write in the workspace, so no program that runs on the host is ever found by way of it.
-import { accessSync, constants, lstatSync, readlinkSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { contains, type Environment } from './folders.js';
 
@@ -41,6 +41,9 @@ export function routeTo(path: string): Route | undefined {
   const route: Route = { real: '/', links: [] };
   const rest = path.split('/');
   try {
+    // Most paths are missing or have no link, and a sandbox's start asks about a hundred of them.
+    if (!existsSync(path)) return undefined;
+    if (realpathSync.native(path) === path) return { real: path, links: [] };
     for (let name = rest.shift(); name !== undefined; name = rest.shift()) {
       if (name === '') continue;
       route.real = join(route.real, name);

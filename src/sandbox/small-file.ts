@@ -1,10 +1,12 @@
-import { closeSync, constants, fstatSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync } from 'node:fs';
 
 /** No file of settings comes near this. */
 const MAX_BYTES = 1024 * 1024;
 
 /** The text of a regular file of up to 1 MiB. Undefined for all else: a link is not followed, a pipe not waited for. */
 export function readSmallFile(path: string | Buffer): string | undefined {
+  // Cheaper than the error of a failed open.
+  if (!existsSync(path)) return undefined;
   let file: number;
   try {
     file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);

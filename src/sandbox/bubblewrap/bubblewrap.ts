@@ -1,6 +1,8 @@
 // The default back end on Linux: the host's own programs, in namespaces of their own. No daemon and no image.
-import { spawn } from 'node:child_process';
-import { GloveboxError } from '../../host/errors.js';
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import { closeSync, openSync, unlinkSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';
 import { findProgram } from '../../host/programs.js';
 import type { Attachment, Backend, SandboxSpec } from '../backend.js';
 import { watchPins } from '../git/watch-pins.js';
@@ -22,12 +24,24 @@ export function bubblewrap(): Backend {
 }
 
 async function attach(spec: SandboxSpec): Promise<Attachment> {
+  try {
+    return launch(spec);
+  } catch (error) {
+    if (!codeOf(error)) throw error;
+    throw new GloveboxError(
+      `The bubblewrap sandbox could not be set up: ${messageOf(error)}. ` +
+        `Check that ${spec.privateFolder} can be written and that its disk has room.`,
+    );
+  }
+}
+
+function launch(spec: SandboxSpec): Attachment {
   const program = process.platform === 'linux' ? findProgram('bwrap', spec.hostEnv, spec.workspace) : undefined;
   if (!program) throw new GloveboxError(adviceOnMissing(process.platform));
   const { mounts, env, registries, pinned, warnings } = prepareLayout(spec);
   const isRoot = process.getuid?.() === 0;
-  const fed: (string | Buffer)[] = [];
-  const feed: Feed = (content) => String(FIRST_FED_DESCRIPTOR + fed.push(content) - 1);
+  const fed: Buffer[] = [];
+  const feed: Feed = (content) => String(FIRST_FED_DESCRIPTOR + fed.push(Buffer.from(content)) - 1);
   const options = [...optionsFor(mounts, isRoot, feed), '--info-fd', String(INFO_DESCRIPTOR)];
   const filter = seccompFilter(process.arch, isRoot);
   if (filter) options.push('--seccomp', feed(filter));
@@ -35,11 +49,8 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
 
   // On a descriptor, the options are not in the command line, where `pkill -f` would match the paths among them.
   const args = ['--args', feed(options.map((option) => `${option}\0`).join('')), ...GUEST_COMMAND];
-  const stdio = Array.from({ length: FIRST_FED_DESCRIPTOR + fed.length }, () => 'pipe' as const);
-  // Detached, so that Ctrl-C at a terminal reaches only us.
-  const child = spawn(program, args, { argv0: 'bwrap', cwd: '/', env: {}, stdio, detached: true });
+  const child = start(program, args, fed, spec.privateFolder);
   const life = new Life(child);
-  for (const [index, content] of fed.entries()) pipeOf(child, FIRST_FED_DESCRIPTOR + index).end(content);
   const stopWatching = watchPins(pinned, () => void life.end());
   void life.ended.then(stopWatching);
   return {
@@ -52,4 +63,24 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
     explainFailure: async () => adviceOnFailure(await life.end(), program),
     stop: async () => void (await life.end()),
   };
+}
+
+/** What is fed goes in files that have no name, which cost less to set up than pipes. */
+function start(program: string, args: string[], fed: Buffer[], privateFolder: string): ChildProcess {
+  const files: number[] = [];
+  try {
+    for (const content of fed) {
+      const path = join(privateFolder, `feed-${process.pid}`);
+      const file = openSync(path, 'w+', 0o600);
+      files.push(file);
+      unlinkSync(path);
+      // At a given position, so that bubblewrap reads from the start.
+      for (let at = 0; at < content.length; ) at += writeSync(file, content, at, content.length - at, at);
+    }
+    const stdio: StdioOptions = ['pipe', 'pipe', 'pipe', 'pipe', ...files];
+    // Detached, so that Ctrl-C at a terminal reaches only us.
+    return spawn(program, args, { argv0: 'bwrap', cwd: '/', env: {}, stdio, detached: true });
+  } finally {
+    for (const file of files) closeSync(file);
+  }
 }

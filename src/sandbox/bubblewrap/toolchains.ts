@@ -22,6 +22,8 @@ const MASKED = [
 /** These name a toolchain, or choose one of several. */
 const FOLDER_VARIABLES = ['JAVA_HOME', 'GOROOT', 'VIRTUAL_ENV', 'CONDA_PREFIX', 'PYENV_ROOT'];
 const CHOICE_VARIABLES = /^(RUSTUP_TOOLCHAIN|(PYENV|RBENV|NODENV)_VERSION|(ASDF|MISE)_\w+_VERSION|CONDA_DEFAULT_ENV)$/;
+/** Rustup fails if it has to make one of these. */
+const RUSTUP_PARTS = ['toolchains', 'settings.toml', 'update-hashes'];
 /** Windows' drives under WSL, whose programs cannot run in a sandbox. */
 const WINDOWS_DRIVE = /^\/mnt\/[a-z]\//;
 
@@ -59,7 +61,7 @@ export function showToolchains(view: HostView, hostEnv: Environment, workspace: 
 /** These look for their toolchains under HOME, which is another folder inside, so they are told where to look. */
 function showVersionManagers(view: HostView, hostEnv: Environment, path: string[]): Record<string, string> {
   const managers = [
-    { variable: 'RUSTUP_HOME', usual: '.rustup', program: 'cargo', parts: ['toolchains', 'settings.toml'] },
+    { variable: 'RUSTUP_HOME', usual: '.rustup', program: 'cargo', parts: RUSTUP_PARTS },
     { variable: 'VOLTA_HOME', usual: '.volta', program: 'volta', parts: ['.'] },
     { variable: 'ASDF_DATA_DIR', usual: '.asdf', program: 'asdf', parts: ['.'] },
     { variable: 'MISE_DATA_DIR', usual: '.local/share/mise', program: 'mise', parts: ['.'] },
