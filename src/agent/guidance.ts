@@ -1,6 +1,6 @@
 // A repository's instructions for agents. They are read inside the sandbox, where a link cannot lead to the user's files.
 import { dirname, join } from 'node:path';
-import { firstCharacters, revealInvisible, withCommas } from '../host/text.js';
+import { decodeText, firstCharacters, revealInvisible, withCommas } from '../host/text.js';
 import { GuestError } from '../sandbox/guest.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 
@@ -19,7 +19,8 @@ export async function readGuidance(sandbox: Sandbox, warn: (text: string) => voi
   const found: Guidance[] = [];
   for (const path of await candidates(sandbox)) {
     try {
-      const whole = decode(await sandbox.files.read(path, { length: MAX_CHARACTERS * 4 + 4 }));
+      const bytes = await sandbox.files.read(path, { length: MAX_CHARACTERS * 4 + 4 });
+      const whole = revealInvisible(decodeText(bytes)).trim();
       const isLong = whole.length > MAX_CHARACTERS;
       if (isLong) warn(`The agent is shown only the first ${withCommas(MAX_CHARACTERS)} characters of ${path}.`);
       const text = isLong
@@ -48,10 +49,4 @@ async function candidates({ files, workspace }: Sandbox): Promise<string[]> {
   }
   // Outside a repository, the folders above have nothing to do with this project.
   return inWorkspace ?? [];
-}
-
-function decode(bytes: Buffer): string {
-  const mark = bytes.subarray(0, 2).toString('hex');
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
-  return revealInvisible(new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n')).trim();
 }

@@ -34,6 +34,7 @@ export async function runToEnd(given: Run, stopSandbox: boolean): Promise<Outcom
   if (log.state.history.messages.length === 0) throw new UsageError('There is no task yet. Send a message first.');
   if (log.state.status === 'blocked' && log.state.conclusion) log.record({ type: 'notice', text: RESUMED_AFTER_BLOCK });
   log.record({ type: 'run_started' });
+  const startedAt = performance.now();
 
   const stopper = new Stopper(given.signal, log, settings.limits.seconds);
   const run = { ...given, signal: stopper.signal };
@@ -50,7 +51,8 @@ export async function runToEnd(given: Run, stopSandbox: boolean): Promise<Outcom
   // A command that timed out is left running between steps, but not past a stop.
   if (stopper.signal.aborted) await sandbox.shell.stopCommand();
   await (stopSandbox ? sandbox.stop() : sandbox.checkGit());
-  log.record({ type: 'run_ended', status: result.status, message: result.message });
+  const seconds = Math.ceil(performance.now() - startedAt) / 1000;
+  log.record({ type: 'run_ended', status: result.status, message: result.message, seconds });
   await log.flush();
   return result;
 }

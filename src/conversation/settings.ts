@@ -5,7 +5,7 @@ import { NetworkPolicy as NetworkSchema } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
 import type { Backend } from '../sandbox/backend.js';
-import { backendNamed } from '../sandbox/backends.js';
+import { type BackendName, backendNamed } from '../sandbox/backends.js';
 import { checkAllowHost } from '../sandbox/egress/policy.js';
 import { checkWorkspace } from '../sandbox/workspace.js';
 
@@ -17,7 +17,7 @@ export interface WorkspaceOptions {
   /** Default: the current folder. */
   path?: string;
   /** Default: `auto`, which never picks `local`. */
-  sandbox?: 'auto' | 'bubblewrap' | 'local';
+  sandbox?: BackendName;
   /** Default: `{ mode: 'public', allowHosts: [] }`. */
   network?: Partial<NetworkPolicy>;
 }

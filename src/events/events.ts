@@ -20,7 +20,8 @@ export const EventBody = z.discriminatedUnion('type', [
   /** The system prompt and the tools, as the model is shown them from here on. */
   z.object({ type: z.literal('instructions'), text: z.string(), tools: z.array(ToolSpec) }),
   z.object({ type: z.literal('run_started') }),
-  z.object({ type: z.literal('run_ended'), status: Ending, message: z.string() }),
+  /** After a crash the next owner writes this, and does not know the `seconds`. */
+  z.object({ type: z.literal('run_ended'), status: Ending, message: z.string(), seconds: z.number().optional() }),
   /** From the user to the agent. */
   z.object({ type: z.literal('message'), text: z.string() }),
   /** From Glovebox to the agent. */

@@ -53,3 +53,10 @@ export function duration(seconds: number): string {
   const shown = Object.entries(parts).filter(([, count]) => count > 0);
   return shown.map(([unit, count]) => `${count}${unit}`).join(' ');
 }
+
+/** A text file as people save it: UTF-8, or UTF-16 with its mark, and any line ends. */
+export function decodeText(bytes: Buffer): string {
+  const mark = bytes.toString('hex', 0, 2);
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
+  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
+}

@@ -2,19 +2,18 @@
 import { UsageError } from '../host/errors.js';
 import type { Backend } from './backend.js';
 
-const bubblewrap = async () => (await import('./bubblewrap/bubblewrap.js')).bubblewrap();
+export const BACKEND_NAMES = ['auto', 'bubblewrap', 'local'] as const;
+export type BackendName = (typeof BACKEND_NAMES)[number];
 
-const BACKENDS = new Map<string, () => Promise<Backend>>([
-  // `auto` never falls back to `local`.
-  ['auto', bubblewrap],
-  ['bubblewrap', bubblewrap],
-  ['local', async () => (await import('./local.js')).local()],
-]);
-
-export const BACKEND_NAMES = [...BACKENDS.keys()];
-
-export function backendNamed(name: string): Promise<Backend> {
-  const load = BACKENDS.get(name);
-  if (!load) throw new UsageError(`There is no sandbox called "${name}". Choose from: ${BACKEND_NAMES.join(', ')}.`);
-  return load();
+export async function backendNamed(name: string): Promise<Backend> {
+  switch (name) {
+    // `auto` never falls back to `local`.
+    case 'auto':
+    case 'bubblewrap':
+      return (await import('./bubblewrap/bubblewrap.js')).bubblewrap();
+    case 'local':
+      return (await import('./local.js')).local();
+    default:
+      throw new UsageError(`There is no sandbox called "${name}". Choose from: ${BACKEND_NAMES.join(', ')}.`);
+  }
 }

@@ -92,6 +92,13 @@ export class Database {
     }
   }
 
+  check(): void {
+    const [row] = this.rows(z.object({ quick_check: z.string() }), 'PRAGMA quick_check(1)');
+    if (row?.quick_check !== 'ok') throw this.#failure(new Error(`it is malformed (${row?.quick_check})`));
+    // Changes nothing, and needs all that a real write needs.
+    this.exec(`PRAGMA user_version = ${this.#version()}`);
+  }
+
   close(): void {
     this.#statements.clear();
     this.#driver.close();
@@ -134,10 +141,14 @@ export class Database {
     try {
       return work();
     } catch (error) {
-      const cause = error instanceof z.ZodError ? 'a row is malformed' : messageOf(error);
-      const advice = adviceFor(`${codeOf(error)} ${cause}`);
-      throw new GloveboxError(`The store ${this.#path} cannot be used: ${cause}. ${advice}`, { cause: error });
+      throw this.#failure(error);
     }
+  }
+
+  #failure(error: unknown): GloveboxError {
+    const cause = error instanceof z.ZodError ? 'a row is malformed' : messageOf(error);
+    const advice = adviceFor(`${codeOf(error)} ${cause}`);
+    return new GloveboxError(`The store ${this.#path} cannot be used: ${cause}. ${advice}`, { cause: error });
   }
 }
 

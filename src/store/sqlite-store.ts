@@ -110,6 +110,10 @@ class SqliteStore implements Store {
     });
   }
 
+  async check(): Promise<void> {
+    this.#database.check();
+  }
+
   async close(): Promise<void> {
     this.#database.close();
   }

@@ -71,5 +71,7 @@ export interface Store {
   post(id: string, post: Post): Promise<void>;
   /** Oldest first. */
   inbox(id: string): Promise<InboxItem[]>;
+  /** Throws if the store is damaged or cannot be written. */
+  check(): Promise<void>;
   close(): Promise<void>;
 }

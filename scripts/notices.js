@@ -1,0 +1,30 @@
+// The licence of each package that ended up in the bundle, taken from the bundler's own list of inputs.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { root } from './bundle.js';
+
+const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
+
+/**
+ * @param {import('esbuild').Metafile} bundle
+ * @returns {string}
+ */
+export function noticesFor(bundle) {
+  const folders = new Set(Object.keys(bundle.inputs).flatMap((input) => PACKAGE_FOLDER.exec(input) ?? []));
+  const notices = [...folders].sort().map((folder) => noticeFor(join(root, folder)));
+  return ['Glovebox bundles the packages below. Each keeps its own licence.\n', ...notices].join(
+    `\n${'-'.repeat(80)}\n`,
+  );
+}
+
+/**
+ * @param {string} folder
+ * @returns {string}
+ */
+function noticeFor(folder) {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  if (files.length === 0) throw new Error(`${name} is bundled but ships no licence text. Do not bundle it.`);
+  const texts = files.map((file) => readFileSync(join(folder, file), 'utf8').trim());
+  return `${name} ${version} (${license})\n\n${texts.join('\n\n')}\n`;
+}
