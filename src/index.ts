@@ -3,13 +3,12 @@ export { type Agent, type AgentState, callTool, type StepContext, type Surroundi
 export { CodeActAgent, type CodeActOptions } from './agent/code-act.js';
 export {
   Conversation,
-  type ConversationOptions,
   type RunOptions,
   type RunResult,
 } from './conversation/conversation.js';
 export { Home } from './conversation/home.js';
 export type { Metrics } from './conversation/metrics.js';
-export type { WorkspaceOptions } from './conversation/settings.js';
+export type { ConversationOptions, WorkspaceOptions } from './conversation/settings.js';
 export type { Action, ActionOf } from './events/actions.js';
 export type { Delta, Event, EventOf, Status } from './events/events.js';
 export type { Observation, ObservationOf } from './events/observations.js';

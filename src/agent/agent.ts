@@ -2,8 +2,9 @@
 import type { Delta } from '../events/events.js';
 import type { JsonObject } from '../events/json.js';
 import type { Reply } from '../events/reply.js';
-import type { ModelSettings, NetworkPolicy } from '../events/settings.js';
+import type { NetworkPolicy } from '../events/settings.js';
 import type { ModelRequest } from '../model/messages.js';
+import type { Model } from '../model/model.js';
 import type { Tool } from '../tools/tool.js';
 import type { Guidance } from './guidance.js';
 
@@ -33,7 +34,7 @@ export interface Agent {
   readonly name: string;
   readonly tools: readonly Tool[];
   /** Its settings are logged, so that a later `resume` can use the same model. */
-  readonly model?: { readonly settings: ModelSettings };
+  readonly model?: Pick<Model, 'settings' | 'warmUp'>;
   /** The system prompt. Asked for at the start of each run, and logged if it has changed. */
   instructions?(surroundings: Surroundings): string;
   /** A reply with calls has them run. One with text alone ends the turn. */

@@ -1,8 +1,7 @@
 // Gathers the settings from their sources, and makes the SDK's options out of them.
 import { existsSync } from 'node:fs';
 import { CodeActAgent } from '../agent/code-act.js';
-import type { ConversationOptions } from '../conversation/conversation.js';
-import type { WorkspaceOptions } from '../conversation/settings.js';
+import type { ConversationOptions, WorkspaceOptions } from '../conversation/settings.js';
 import type { ModelSettings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import { configFile } from '../host/folders.js';
@@ -75,7 +74,7 @@ export function modelFrom({ model, baseUrl, contextWindow, maxOutputTokens }: Ch
 export function conversationOptions(
   choices: Choices,
   model = modelFrom(choices),
-): ConversationOptions & { workspace: WorkspaceOptions } {
+): Omit<ConversationOptions, 'workspace'> & { workspace: WorkspaceOptions } {
   const { workspace, sandbox, network, allowHosts, iterations, budget, seconds } = choices;
   return {
     agent: new CodeActAgent({ model }),

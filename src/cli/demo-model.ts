@@ -44,13 +44,16 @@ function lastTurn(lastResult: string): Turn {
 }
 
 async function respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const { messages } = Request.parse(parseJson(await text(request)));
+  const body = await text(request);
+  const { messages } = Request.parse(parseJson(body));
   const results = messages.filter(({ role }) => role === 'tool');
   const { says, tool, input } = SCRIPT[results.length] ?? lastTurn(String(results.at(-1)?.content));
   const call = { id: `call_${results.length}`, function: { name: tool, arguments: JSON.stringify(input) } };
   const choice = { message: { content: says, tool_calls: [call] }, finish_reason: 'tool_calls' };
   response.setHeader('content-type', 'application/json');
-  response.end(JSON.stringify({ choices: [choice], usage: { prompt_tokens: 0, completion_tokens: 0, cost: 0 } }));
+  // It is free. Tokens are counted by the usual rule of thumb.
+  const usage = { prompt_tokens: body.length >> 2, completion_tokens: JSON.stringify(choice).length >> 2, cost: 0 };
+  response.end(JSON.stringify({ choices: [choice], usage }));
 }
 
 export async function startDemoModel(): Promise<{ url: string } & AsyncDisposable> {

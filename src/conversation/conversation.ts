@@ -1,24 +1,17 @@
 // The SDK's main object: it owns one conversation's lease and sandbox. The behaviour is in the files around it.
-import { randomBytes } from 'node:crypto';
 import type { Agent } from '../agent/agent.js';
 import type { Delta, Event, Status } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
-import type { Environment } from '../host/folders.js';
-import { Sandbox } from '../sandbox/sandbox.js';
-import type { Lease } from '../store/store.js';
-import { Home } from './home.js';
-import { Log } from './log.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+import type { Home } from './home.js';
+import type { Log } from './log.js';
 import type { Metrics } from './metrics.js';
+import { type Opened, openNew, openStored } from './open.js';
 import { recover } from './recovery.js';
 import { runToEnd } from './run.js';
-import { resolveSettings, type SettingsOptions } from './settings.js';
-import { digestOf, emptyState, fold, type Outcome, type State } from './state.js';
-
-export interface ConversationOptions extends SettingsOptions {
-  /** The host's environment: GLOVEBOX_HOME, PATH, proxies and so on. Default: `process.env`. */
-  env?: Environment;
-}
+import type { ConversationOptions } from './settings.js';
+import type { Outcome } from './state.js';
 
 export interface RunOptions {
   /** Stops the run at once. It ends as `interrupted` and can be run again. */
@@ -49,27 +42,29 @@ export class Conversation implements AsyncDisposable {
   #log: Log;
   #sandbox: Sandbox;
   #listeners: { [Name in keyof Listeners]: Set<Listeners[Name]> } = { event: new Set(), delta: new Set() };
+  #reportTo: Opened['reportTo'];
   #hasBegun = false;
   #running: { stop: AbortController; result: Promise<unknown> } | undefined;
   #closing: Promise<void> | undefined;
 
-  private constructor(agent: Agent, settings: Settings, home: Home, log: Log, sandbox: Sandbox) {
+  private constructor(agent: Agent, { settings, home, log, sandbox, reportTo }: Opened) {
     this.id = log.id;
     this.settings = settings;
     this.#agent = agent;
     this.#home = home;
     this.#log = log;
     this.#sandbox = sandbox;
+    this.#reportTo = reportTo;
     log.onDurable = (event) => notify(this.#listeners.event, event);
   }
 
-  static start(options: ConversationOptions): Promise<Conversation> {
-    return Conversation.#open(options, undefined);
+  static async start(options: ConversationOptions): Promise<Conversation> {
+    return new Conversation(options.agent, await openNew(options));
   }
 
   /** Takes over a stored conversation. Its earlier workspace, sandbox and limits hold unless `options` changes them. */
-  static resume(id: string, options: ConversationOptions): Promise<Conversation> {
-    return Conversation.#open(options, id);
+  static async resume(id: string, options: ConversationOptions): Promise<Conversation> {
+    return new Conversation(options.agent, await openStored(id, options));
   }
 
   get status(): Status {
@@ -123,6 +118,8 @@ export class Conversation implements AsyncDisposable {
 
   /** Interrupts a run, ends the sandbox and lets another process take the conversation. */
   close(): Promise<void> {
+    // A new conversation is never left without its settings.
+    if (!this.#closing && this.#log.state.seq === 0) this.#begin();
     this.#closing ??= this.#close();
     return this.#closing;
   }
@@ -139,56 +136,18 @@ export class Conversation implements AsyncDisposable {
     recover(this.#log);
     const isChanged = JSON.stringify(this.settings) !== JSON.stringify(this.#log.state.settings);
     if (isChanged) this.#log.record({ type: 'settings', settings: this.settings });
+    this.#reportTo(this.#log);
   }
 
   async #close(): Promise<void> {
     this.#running?.stop.abort();
     await this.#running?.result.catch(() => {});
     try {
-      if (this.#log.state.seq === 0) this.#log.record({ type: 'settings', settings: this.settings });
       await this.#sandbox.stop();
     } finally {
       await this.#log.close().finally(() => this.#home.close());
     }
   }
-
-  static async #open(options: ConversationOptions, storedId: string | undefined): Promise<Conversation> {
-    const env = options.env ?? process.env;
-    const home = await Home.open({ env });
-    let lease: Lease | undefined;
-    try {
-      const id = storedId === undefined ? randomBytes(6).toString('hex') : (await home.find(storedId)).id;
-      if (storedId !== undefined) lease = await home.store.acquire(id);
-      const state = lease ? await load(home, id, options) : emptyState();
-      const { settings, backend } = await resolveSettings(options, state.settings, env);
-      lease ??= await home.store.create(id, digestOf({ ...state, settings }));
-      const log = new Log(id, state, home.store, lease);
-      const sandbox = new Sandbox({
-        backend,
-        workspace: settings.workspace,
-        privateFolder: home.privateFolder(id),
-        network: settings.network,
-        hostEnv: env,
-        report: (event) => log.record(event),
-      });
-      return new Conversation(options.agent, settings, home, log, sandbox);
-    } catch (error) {
-      await lease?.release();
-      await home.close();
-      throw error;
-    }
-  }
-}
-
-async function load(home: Home, id: string, { workspace }: ConversationOptions): Promise<State> {
-  const path = typeof workspace === 'string' ? workspace : workspace?.path;
-  // Falling back to the defaults, or to older settings, could loosen a policy without a word.
-  if (path === undefined && !(await home.settings(id))) {
-    throw new UsageError(`The settings of ${id} cannot be read. Give its workspace, model and other settings again.`);
-  }
-  const state = emptyState();
-  for await (const event of home.events(id)) fold(state, event);
-  return state;
 }
 
 /** A listener's fault must not break the run. It surfaces as an uncaught exception, as with an EventTarget. */

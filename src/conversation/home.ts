@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import type { Event } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
-import { type Environment, stateFolder } from '../host/folders.js';
+import { type Environment, privateFolderOf, stateFolder } from '../host/folders.js';
 import { withCommas } from '../host/text.js';
+import { removePrivateFolder } from '../sandbox/private-folder.js';
 import { openSqliteStore } from '../store/sqlite-store.js';
 import type { Store, Summary } from '../store/store.js';
 import { damagedEvent } from '../store/stored-event.js';
@@ -81,17 +82,11 @@ export class Home implements AsyncDisposable {
     const summary = await this.find(id);
     const lease = await this.store.acquire(summary.id);
     try {
-      const { removePrivateFolder } = await import('../sandbox/private-folder.js');
-      await removePrivateFolder(this.privateFolder(summary.id));
+      await removePrivateFolder(privateFolderOf(summary.id, { GLOVEBOX_HOME: this.folder }));
       await lease.deleteConversation();
     } finally {
       await lease.release();
     }
-  }
-
-  /** @internal */
-  privateFolder(id: string): string {
-    return join(this.folder, 'sandboxes', id);
   }
 
   close(): Promise<void> {

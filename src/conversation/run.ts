@@ -58,6 +58,7 @@ export async function runToEnd(given: Run, stopSandbox: boolean): Promise<Outcom
 }
 
 async function prepare({ agent, log, sandbox, settings, signal }: Run): Promise<void> {
+  agent.model?.warmUp();
   await sandbox.start();
   const text = agent.instructions?.({
     workspace: settings.workspace,

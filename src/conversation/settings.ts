@@ -22,16 +22,18 @@ export interface WorkspaceOptions {
   network?: Partial<NetworkPolicy>;
 }
 
-export interface SettingsOptions {
+export interface ConversationOptions {
   agent: Agent;
   /** A path, or a path with its sandbox. */
   workspace?: string | WorkspaceOptions;
   /** For each run. Default: 500 iterations, 10 dollars and no time limit. `null` lifts a limit. */
   limits?: Partial<Limits>;
+  /** The host's environment: GLOVEBOX_HOME, PATH, proxies and so on. Default: `process.env`. */
+  env?: Environment;
 }
 
 export async function resolveSettings(
-  { agent, workspace = {}, limits = {} }: SettingsOptions,
+  { agent, workspace = {}, limits = {} }: ConversationOptions,
   earlier: Settings | undefined,
   env: Environment,
 ): Promise<{ settings: Settings; backend: Backend }> {

@@ -1,6 +1,7 @@
+// Paths are joined as text and never tidied: only the kernel knows where `link/..` leads.
 import { constants, type Dirent, type Stats } from 'node:fs';
 import * as fs from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute } from 'node:path';
 import type { Channel } from '../protocol/channel.js';
 import type { RequestOf } from '../protocol/requests.js';
 
@@ -87,13 +88,14 @@ async function followLinks(path: string): Promise<string> {
   for (let links = 0; links < MAX_LINKS; links++) {
     const info = await fs.lstat(current).catch(undefinedIfMissing);
     if (!info?.isSymbolicLink()) return current;
-    current = resolve(await fs.realpath(dirname(current)), await fs.readlink(current));
+    const target = await fs.readlink(current);
+    current = isAbsolute(target) ? target : `${dirname(current)}/${target}`;
   }
   throw failure('ELOOP', `${path} is a loop of links`);
 }
 
 async function replace(target: string, bytes: Buffer, old?: Stats): Promise<void> {
-  const temporary = join(dirname(target), `.glovebox-${Math.random().toString(36).slice(2)}`);
+  const temporary = `${dirname(target)}/.glovebox-${Math.random().toString(36).slice(2)}`;
   const file = await fs.open(temporary, 'wx', old ? 0o600 : 0o666);
   try {
     await file.writeFile(bytes);

@@ -17,6 +17,10 @@ export function stateFolder(env: Environment): string {
   return resolve(env.GLOVEBOX_HOME || join(data, 'glovebox'));
 }
 
+export function privateFolderOf(conversationId: string, env: Environment): string {
+  return join(stateFolder(env), 'sandboxes', conversationId);
+}
+
 export function configFile(env: Environment): string {
   const config = env.XDG_CONFIG_HOME || join(homeFolder(env), '.config');
   return resolve(env.GLOVEBOX_CONFIG || join(config, 'glovebox', 'config.yaml'));

@@ -79,6 +79,13 @@ export class Model {
     };
   }
 
+  /** Loads the code that the first request needs, for a caller who has something else to wait for. Sends nothing. */
+  warmUp(): void {
+    this.#line ??= this.#open();
+    // The first request meets the same failure.
+    this.#line.catch(() => {});
+  }
+
   /** Rejects with a `ModelError`, or with the signal's reason. */
   async complete(request: ModelRequest, options: CompleteOptions = {}): Promise<Reply> {
     this.#line ??= this.#open();

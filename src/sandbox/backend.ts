@@ -10,6 +10,8 @@ export interface SandboxSpec {
   /** The guest's bundle on the host: one CommonJS file, to be run by Node with an empty environment. */
   guestScript: string;
   hostEnv: Environment;
+  /** For what the user should know while the sandbox runs. */
+  warn(text: string): void;
 }
 
 export interface Attachment {

@@ -1,5 +1,5 @@
 // A conversation's sandbox, over any back end. It starts when first needed, and again if the guest is lost.
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import type { BodyOf } from '../events/events.js';
 import type { NetworkPolicy } from '../events/settings.js';
@@ -81,11 +81,14 @@ export class Sandbox {
 
   /** A path that is absolute, or relative to the workspace, made absolute. */
   resolve(path: string): string {
-    return isAbsolute(path) ? path : join(this.workspace, path);
+    return isAbsolute(path) ? path : `${this.workspace}/${path}`;
   }
 
   /** Runs one program to its end, with no shell between. Standard output may be up to 16 MiB. */
-  async exec(argv: [string, ...string[]], { cwd = '.', input, signal }: ExecOptions = {}): Promise<ExecResult> {
+  async exec(
+    argv: [string, ...string[]],
+    { cwd = this.workspace, input, signal }: ExecOptions = {},
+  ): Promise<ExecResult> {
     const guest = await this.#guest();
     const request = { op: 'exec', argv, cwd: this.resolve(cwd), env: guest.env } as const;
     const { value, output } = await guest.ask(request, Exit, { input, signal, maxOutputBytes: MAX_EXEC_OUTPUT_BYTES });
@@ -121,8 +124,9 @@ export class Sandbox {
   async #launch(): Promise<Running> {
     const { backend, workspace, privateFolder, hostEnv, report } = this.#options;
     await this.#gitWatch?.begin();
+    const warn = (text: string) => report({ type: 'warning', text });
     const guestScript = packageFile('dist', 'guest.cjs');
-    const attachment = await backend.attach({ workspace, privateFolder, guestScript, hostEnv });
+    const attachment = await backend.attach({ workspace, privateFolder, guestScript, hostEnv, warn });
     const network = backend.isolated ? new Network(this.#options, attachment.registries) : undefined;
     const env = { ...attachment.env, ...network?.variables, ...UNATTENDED };
     const guest = new Guest(attachment, env, (channel, port) => {
@@ -136,7 +140,7 @@ export class Sandbox {
       throw new GloveboxError(await attachment.explainFailure());
     }
     report({ type: 'sandbox_started', backend: backend.name, handle: attachment.handle });
-    for (const text of attachment.warnings) report({ type: 'warning', text });
+    attachment.warnings.forEach(warn);
     return { guest, network };
   }
 }

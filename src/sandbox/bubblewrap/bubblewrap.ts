@@ -51,7 +51,11 @@ function launch(spec: SandboxSpec): Attachment {
   const args = ['--args', feed(options.map((option) => `${option}\0`).join('')), ...GUEST_COMMAND];
   const child = start(program, args, fed, spec.privateFolder);
   const life = new Life(child);
-  const stopWatching = watchPins(pinned, () => void life.end());
+  const stopWatching = watchPins(pinned, (path) => {
+    stopWatching();
+    void life.end();
+    spec.warn(`${path} was replaced from outside, which lifts its protection, so the sandbox is started again.`);
+  });
   void life.ended.then(stopWatching);
   return {
     handle: String(child.pid),

@@ -3,7 +3,7 @@
 // Bubblewrap follows links as it makes a mount point, so none may lie below a folder that the agent can rearrange.
 // That is why the private home is not at the path of the user's, where workspaces and toolchains are.
 import { chmodSync, lstatSync, mkdirSync, renameSync, statSync, unlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { configFile, contains, homeFolder, stateFolder } from '../../host/folders.js';
 import { routeTo } from '../../host/programs.js';
 import type { SandboxSpec } from '../backend.js';
@@ -57,7 +57,7 @@ export function prepareLayout(spec: SandboxSpec): Layout {
   const user = userSettings(hostEnv, workspace);
   for (const path of user.certificates) view.show(path);
 
-  const fromHost: Mount[] = [...view.mounts(), { kind: 'writable', path: workspace }, ...git.mounts];
+  const fromHost: Mount[] = [...view.mounts(), { kind: 'writable', path: workspace }, ...ownCode(spec), ...git.mounts];
   const mounts: Mount[] = [
     { kind: 'writable', path: HOME, source: home },
     { kind: 'writable', path: '/tmp', source: tmp },
@@ -79,6 +79,20 @@ export function prepareLayout(spec: SandboxSpec): Layout {
     pinned: git.pinned,
     warnings: [...git.warnings, ...warningsAbout(spec)],
   };
+}
+
+/**
+ * The host loads parts of Glovebox as a run goes on, so where its bundle lies in the workspace it is read-only.
+ * Each folder on the way is a mount point too, since those cannot be renamed.
+ */
+function ownCode({ workspace, guestScript }: SandboxSpec): Mount[] {
+  const bundle = dirname(guestScript);
+  if (!contains(workspace, bundle)) return [];
+  const mounts: Mount[] = [{ kind: 'read-only', path: bundle }];
+  for (let folder = dirname(bundle); contains(workspace, folder); folder = dirname(folder)) {
+    mounts.push({ kind: 'writable', path: folder });
+  }
+  return mounts;
 }
 
 function makePrivate(privateFolder: string, name: string): string {
@@ -120,7 +134,7 @@ function warningsAbout({ workspace, guestScript }: SandboxSpec): string[] {
   for (const [name, path] of Object.entries({ Glovebox: guestScript, Node: process.execPath })) {
     if (!contains(workspace, path)) continue;
     warnings.push(
-      `${name} is installed inside the workspace, so the agent can change code that runs outside the sandbox. ` +
+      `${name} is installed inside the workspace, so the agent can change code that your next run loads. ` +
         'Install it somewhere else.',
     );
   }

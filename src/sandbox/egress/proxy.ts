@@ -56,11 +56,22 @@ export class EgressProxy {
     this.#server.on('connect', (request, connection, early) => void this.#tunnel(request, connection, early));
   }
 
+  /** Takes a connection that speaks to a proxy. */
   accept(connection: Duplex): void {
+    if (this.#adopt(connection)) this.#server.emit('connection', connection);
+  }
+
+  /** Takes a connection that is meant for `destination` itself. It passes the same gate. */
+  relay(connection: Duplex, destination: Destination): void {
+    if (!this.#adopt(connection)) return;
+    this.#splice(connection, destination, () => {}).catch(() => connection.destroy());
+  }
+
+  #adopt(connection: Duplex): boolean {
     connection.on('error', () => connection.destroy());
     if (this.#closing.signal.aborted || this.#clients.size >= MAX_CONNECTIONS) {
       answer(connection, 503, `The sandbox may have ${MAX_CONNECTIONS} connections open at once.`);
-      return;
+      return false;
     }
     const timer = setTimeout(() => client.pending === 0 && connection.destroy(), REQUEST_WAIT_MS).unref();
     const client: Client = { pending: 0, timer, sockets: new Set() };
@@ -70,7 +81,7 @@ export class EgressProxy {
       clearTimeout(timer);
       for (const socket of client.sockets) hangUp(socket);
     });
-    this.#server.emit('connection', connection);
+    return true;
   }
 
   close(): void {
@@ -84,16 +95,21 @@ export class EgressProxy {
   async #tunnel(request: IncomingMessage, connection: Duplex, early: Buffer): Promise<void> {
     const { host, port } = parseHost(request.url ?? '') ?? {};
     if (!host || !port) return answer(connection, 400, USAGE);
-    clearTimeout(this.#clients.get(connection)?.timer);
-    try {
-      const { socket } = await this.#open(connection, { host, port }, 'https:');
+    const greet = (socket: Socket) => {
       connection.write('HTTP/1.1 200 Connection established\r\n\r\n');
       socket.write(early);
-      connection.pipe(socket).pipe(connection);
-      socket.on('close', () => hangUp(connection));
-    } catch (error) {
+    };
+    await this.#splice(connection, { host, port }, greet).catch((error: unknown) => {
       answer(connection, ...failure(error, { host, port }));
-    }
+    });
+  }
+
+  async #splice(connection: Duplex, destination: Destination, onOpen: (socket: Socket) => void): Promise<void> {
+    clearTimeout(this.#clients.get(connection)?.timer);
+    const { socket } = await this.#open(connection, destination, 'https:');
+    onOpen(socket);
+    connection.pipe(socket).pipe(connection);
+    socket.on('close', () => hangUp(connection));
   }
 
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -6,8 +6,8 @@ import { shellQuote } from '../../protocol/quote.js';
 /** A marker is MARKER_START, the nonce, `kind;status;directory` and a NUL. */
 export const MARKER_START = '\x1e';
 
-function printMarker(nonce: string, kind: string, status: string): string {
-  return `builtin printf '\\036%s${kind};%s;%s\\0' ${nonce} "${status}" "\${PWD-}"`;
+function printMarker(nonce: string, kind: string, status = '0'): string {
+  return `builtin printf '\\036%s${kind};%s;%s\\0' "${nonce}" "${status}" "\${PWD-}"`;
 }
 
 /** An outer bash reports the end of the inner one at once, even while a background job keeps the terminal busy. */
@@ -15,7 +15,8 @@ export function launchCommand(nonce: string): [string, ...string[]] {
   const lines = [
     'trap : INT',
     'stty -echo -opost cols 200 rows 50 2>/dev/null',
-    '"$BASH" --noprofile --norc --noediting +H +o history -i 18<&0 19>&1 0<&3 3<&-',
+    'exec 18<&0 19>&2 2>/dev/null',
+    '"$BASH" --noprofile --norc --noediting +H +o history -i 2>&19 0<&3 3<&-',
     printMarker(nonce, 'exit', '$?'),
   ];
   return ['bash', '--noprofile', '--norc', '-c', lines.join('; ')];
@@ -24,10 +25,12 @@ export function launchCommand(nonce: string): [string, ...string[]] {
 /**
  * After each command the directory and exported variables go to `stateFile`, and a new shell takes them from there,
  * unless it was started with a different environment. Reports `fresh`, `restored` or `lost`.
+ *
+ * The file is overwritten in place, which costs the disk less than truncating it; its `return` skips what is left over.
+ * `set -e` ends with its command: left on, it would end the shell at some later, unrelated failure.
  */
 export function setUp(nonce: string, stateFile: string, environmentId: string): string {
   const file = shellQuote(stateFile);
-  // The file is overwritten in place, which costs the disk less than truncating it. `return` skips what is left over.
   return `exec >/dev/null 2>&1
 unset HISTFILE MAILCHECK PROMPT_COMMAND TMOUT; PS1= PS2=
 __glovebox_save() {
@@ -35,15 +38,22 @@ __glovebox_save() {
   builtin export -p
   builtin printf 'builtin cd -- %q\\nreturn 0\\n' "\${PWD-}"
 } 1<>${file}
-readonly -f __glovebox_save
+__glovebox_done() {
+  builtin set +e
+  builtin jobs -s >&19
+  ${printMarker('$1', 'done', '$2')} >&19
+  __glovebox_save
+  builtin return "$2"
+}
+readonly -f __glovebox_save __glovebox_done
 trap __glovebox_save EXIT
 if [[ ! -e ${file} ]]; then
-  ${printMarker(nonce, 'fresh', '0')}
+  ${printMarker(nonce, 'fresh')}
 elif (source ${file} ${environmentId}); then
   unset $(compgen -e); source ${file} ${environmentId}
-  ${printMarker(nonce, 'restored', '0')}
+  ${printMarker(nonce, 'restored')}
 else
-  ${printMarker(nonce, 'lost', '0')}
+  ${printMarker(nonce, 'lost')}
 fi >&19
 `;
 }
@@ -53,10 +63,8 @@ export const DISCARD_INPUT = '\\builtin read -r -t 0.01 -N 1000000 _ <&18\n';
 
 /**
  * The marker has a line of its own, because Ctrl-C makes bash abandon the rest of the current one.
- * `set -e` ends with its command: left on, it would end the shell at some later, unrelated failure.
+ * The empty line resets bash's parser, which a syntax error inside `eval` leaves in the middle of a command.
  */
 export function runCommand(nonce: string, command: string): string {
-  return `\\builtin eval -- ${shellQuote(command)} <&18 >&19 2>&19 18<&- 19>&-
-{ \\builtin set +e -- $?; \\builtin jobs -s; \\${printMarker(nonce, 'done', '$1')}; } >&19; \\builtin set --; __glovebox_save
-`;
+  return `\\builtin eval -- ${shellQuote(command)} <&18 >&19 2>&19 18<&- 19>&-\n\n__glovebox_done ${nonce} "$?"\n`;
 }

@@ -29,8 +29,7 @@ const SYSTEM_REFUSALS: Record<string, string> = {
 export async function run(action: ActionOf<'read_file' | 'edit_file'>, context: ToolContext): Promise<ToolResult> {
   const { workspace, files } = context.sandbox;
   const isAbsolute = action.path.startsWith('/');
-  // Not `path.resolve`: where `link/..` leads is for the file system to say.
-  const path = isAbsolute ? action.path : `${workspace}/${action.path}`;
+  const path = context.sandbox.resolve(action.path);
   try {
     const info = await files.stat(path);
     if (action.kind === 'edit_file' && action.edit.kind === 'create') {
