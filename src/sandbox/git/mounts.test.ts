@@ -125,5 +125,5 @@ test('when the user edits the settings during a run, the edit stands and the pin
   expect(await run(sandbox, 'git config core.pager; test -w .git/config || echo pinned')).toBe('mine\npinned\n');
   await sandbox.stop();
   expect(box.sh('git config core.pager; cat .git/hooks/pre-push')).toBe('mine\ntrue\n');
-  expect(warnings(sandbox)).toEqual([]);
+  expect(warnings(sandbox)).toEqual([expect.stringContaining('.git/config was replaced from outside')]);
 });
