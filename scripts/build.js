@@ -2,7 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildGuest, buildHost, root } from './bundle.js';
+import { buildGuest, buildHost } from './bundle.js';
+import { root } from './dependencies.js';
 import { noticesFor } from './notices.js';
 
 const [host] = await Promise.all([buildHost(), buildGuest()]);

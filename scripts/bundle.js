@@ -2,10 +2,8 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-
-export const root = fileURLToPath(new URL('..', import.meta.url));
+import { root } from './dependencies.js';
 
 /**
  * An `import` of one of Node's own modules reads every export, which loads much that is never used: the web crypto

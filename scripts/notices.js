@@ -1,7 +1,7 @@
 // The licence of each package that ended up in the bundle, taken from the bundler's own list of inputs.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { root } from './bundle.js';
+import { root } from './dependencies.js';
 
 const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 

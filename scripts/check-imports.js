@@ -1,0 +1,55 @@
+// Imports point down the list of layers, and never sideways or up. `node scripts/check-imports.js [SRC]`
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, relative, resolve, sep } from 'node:path';
+import { root } from './dependencies.js';
+
+const LAYERS = [
+  ['cli', 'index.ts'],
+  ['conversation'],
+  ['agent'],
+  ['tools', 'safety', 'workspace'],
+  ['model', 'sandbox', 'store'],
+  ['events', 'host', 'protocol'],
+];
+/** These run inside the sandbox, so they may import only what is named here and Node's own modules. */
+const SEALED = new Map([
+  ['guest', ['protocol']],
+  ['protocol', []],
+]);
+const IMPORT = /(?:\bfrom|\bimport)\s*\(?\s*'([^']+)'/g;
+
+const source = resolve(process.argv[2] ?? join(root, 'src'));
+
+/**
+ * @param {string} path
+ * @returns {string}
+ */
+function partOf(path) {
+  return relative(source, path).split(sep)[0] ?? '';
+}
+
+/**
+ * @param {string} file
+ * @param {string} specifier
+ * @returns {boolean}
+ */
+function mayImport(file, specifier) {
+  const from = partOf(file);
+  const sealed = SEALED.get(from);
+  if (!specifier.startsWith('.')) return !sealed || specifier.startsWith('node:');
+  const to = partOf(resolve(dirname(file), specifier));
+  if (to === from || sealed) return to === from || Boolean(sealed?.includes(to));
+  const [high = -1, low = -1] = [from, to].map((part) => LAYERS.findIndex((layer) => layer.includes(part)));
+  return high >= 0 && low > high;
+}
+
+const files = readdirSync(source, { recursive: true, encoding: 'utf8' })
+  .filter((name) => name.endsWith('.ts') && !name.endsWith('.test.ts'))
+  .map((name) => join(source, name));
+const faults = files.flatMap((file) =>
+  [...readFileSync(file, 'utf8').matchAll(IMPORT)]
+    .filter(([, specifier = '']) => !mayImport(file, specifier))
+    .map(([, specifier]) => `${relative(source, file)} may not import ${specifier}`),
+);
+console.log(faults.join('\n') || `The imports of ${files.length} files all point down.`);
+process.exitCode = faults.length > 0 ? 1 : 0;
