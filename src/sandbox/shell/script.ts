@@ -15,7 +15,7 @@ export function launchCommand(nonce: string): [string, ...string[]] {
   const lines = [
     'trap : INT',
     'stty -echo -opost cols 200 rows 50 2>/dev/null',
-    'exec 18<&0 19>&2 2>/dev/null',
+    'exec 18<&0 19>&1 2>/dev/null',
     '"$BASH" --noprofile --norc --noediting +H +o history -i 2>&19 0<&3 3<&-',
     printMarker(nonce, 'exit', '$?'),
   ];

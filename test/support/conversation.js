@@ -1,0 +1,34 @@
+import { onTestFinished } from 'vitest';
+import { CodeActAgent, Conversation, Model } from '../../src/index.ts';
+import { scriptedModel } from './scripted-model.js';
+
+/**
+ * A conversation in a real sandbox, through the SDK, with a scripted model and a first message.
+ * `reopen` closes it and resumes it as another owner would.
+ */
+export async function converse(box, turns, { name = 'openai/gpt-4o', tools, window, modelOptions, ...given } = {}) {
+  const model = await scriptedModel(turns, { window });
+  const events = [];
+  const options = () => ({
+    agent: new CodeActAgent({ model: new Model(name, { baseUrl: model.url, env: box.env, ...modelOptions }), tools }),
+    env: box.env,
+  });
+  const adopt = (conversation) => {
+    onTestFinished(() => conversation.close());
+    conversation.on('event', (event) => events.push(event));
+    scene.conversation = conversation;
+    return conversation;
+  };
+  const scene = {
+    model,
+    events,
+    ofType: (type) => events.filter((event) => event.type === type),
+    run: (runOptions) => scene.conversation.run(runOptions),
+    async reopen(changes = {}) {
+      await scene.conversation.close();
+      return adopt(await Conversation.resume(scene.conversation.id, { ...options(), ...changes }));
+    },
+  };
+  await adopt(await Conversation.start({ ...options(), workspace: box.workspace, ...given })).send('Do the task.');
+  return scene;
+}
