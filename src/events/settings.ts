@@ -11,12 +11,22 @@ export const Limits = z.object({
 });
 export type Limits = z.infer<typeof Limits>;
 
-export const ModelSettings = z.object({
+export const ReasoningEffort = z.enum(['none', 'minimal', 'low', 'medium', 'high', 'max']);
+export type ReasoningEffort = z.infer<typeof ReasoningEffort>;
+
+const OneModel = z.object({
   name: z.string(),
   baseUrl: z.string().optional(),
   contextWindow: z.number().optional(),
   maxOutputTokens: z.number().optional(),
+  reasoningEffort: ReasoningEffort.optional(),
+  temperature: z.number().optional(),
+  retries: z.number().optional(),
+  timeoutSeconds: z.number().optional(),
+  toolCalls: z.enum(['native', 'prompted']).optional(),
 });
+
+export const ModelSettings = OneModel.extend({ fallback: OneModel.optional() });
 export type ModelSettings = z.infer<typeof ModelSettings>;
 
 export const NetworkPolicy = z.object({

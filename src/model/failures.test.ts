@@ -51,7 +51,7 @@ test.each([
 ])('an overflow tells the window (%#)', async (answer) => {
   await expect((await provider('openai/x', [answer])).complete()).rejects.toMatchObject({
     kind: 'context_overflow',
-    contextWindow: 8192,
+    window: 8192,
     message: expect.stringMatching(/8,192 tokens.*Resume with/),
   });
 });

@@ -19,13 +19,18 @@ export type FailureKind =
 export class ModelError extends GloveboxError {
   override name = 'ModelError';
   readonly kind: FailureKind;
-  /** On a `context_overflow`, the window in tokens, if the provider stated it. */
-  readonly contextWindow: number | undefined;
+  /** If the request is too long: the most tokens that one may have, if the provider stated it. */
+  readonly window: number | undefined;
 
-  constructor(kind: FailureKind, message: string, contextWindow?: number) {
+  constructor(kind: FailureKind, message: string, window?: number) {
     super(message);
     this.kind = kind;
-    this.contextWindow = contextWindow;
+    this.window = window;
+  }
+
+  /** Only a shorter history will help. */
+  get isTooLong(): boolean {
+    return this.kind === 'context_overflow' || this.kind === 'too_large';
   }
 }
 

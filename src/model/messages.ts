@@ -1,11 +1,12 @@
 // A request to a model, in no provider's shape.
+import type { Image } from '../events/image.js';
 import type { Reply, ToolSpec } from '../events/reply.js';
 
 /** A message never changes once it is made, so its encoded form may be kept by identity. */
 export type Message = Readonly<
-  | { role: 'user'; text: string }
+  | { role: 'user'; text: string; images?: Image[] }
   | { role: 'assistant'; parts: Reply['parts']; model?: string }
-  | { role: 'tool'; callId: string; text: string; isError: boolean }
+  | { role: 'tool'; callId: string; text: string; isError: boolean; images?: Image[] }
 >;
 
 export interface ModelRequest {
@@ -13,4 +14,6 @@ export interface ModelRequest {
   tools: readonly ToolSpec[];
   /** Call ids are unique, and the results of a reply's calls follow that reply directly, one for each. */
   messages: readonly Message[];
+  /** Gives an image's bytes. It is asked once for each image in a message, however often that is sent. */
+  readBlob?(hash: string): Promise<Uint8Array | undefined>;
 }

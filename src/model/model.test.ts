@@ -159,7 +159,7 @@ test.each([
 test('with too little room left for a reply, the prompt is what overflows', async () => {
   const words = `${WINDOW} However, you requested 135900 tokens (127900 in the messages, 8000 in the completion).`;
   const { complete, requests } = await provider('openai/x', [refusal(400, words)], { maxOutputTokens: 8000 });
-  await expect(complete()).rejects.toMatchObject({ kind: 'context_overflow', contextWindow: 128_000 });
+  await expect(complete()).rejects.toMatchObject({ kind: 'context_overflow', window: 128_000 });
   expect(requests).toHaveLength(1);
 });
 

@@ -1,209 +1,83 @@
-// A language model behind one call. Passing failures are waited out, and a request that the server turns down for its
-// form is adapted; what is left reaches the caller as a `ModelError`.
-import type { Delta } from '../events/events.js';
+// A language model behind one call, and the model that stands in for it when it has given up.
 import type { Reply } from '../events/reply.js';
 import type { ModelSettings } from '../events/settings.js';
-import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
-import { counted, shorten, withCommas } from '../host/text.js';
-import { secondsToWait, wait } from './backoff.js';
-import { connectionTo, type Post } from './connection.js';
-import { looksCut } from './cut-prompt.js';
-import { exchange } from './exchange.js';
-import { BrokenReply, classify, explain, type FailureKind, ModelError } from './failures.js';
+import { type CompleteOptions, Endpoint } from './endpoint.js';
+import { ModelError } from './failures.js';
 import type { ModelRequest } from './messages.js';
-import { checkNumbers, findKey, type Key, type ModelOptions, parseBaseUrl } from './options.js';
-import type { Tariff } from './prices.js';
-import type { Protocol, WireReply } from './protocol.js';
-import { type ModelName, PROTOCOLS, parseModelName } from './providers.js';
-import { Refusal } from './refusal.js';
-import { type Draft, RequestWriter } from './request-writer.js';
+import { type ModelOptions, settingsOf } from './options.js';
+import { parseModelName } from './providers.js';
 
-export type { ModelOptions };
+export type { CompleteOptions, ModelOptions };
 
-export interface CompleteOptions {
-  signal?: AbortSignal;
-  onDelta?(delta: Delta): void;
-  /** Called before the wait. The deltas so far belong to the attempt that failed. */
-  onRetry?(retry: { attempt: number; waitSeconds: number; cause: string }): void | Promise<void>;
-  /** Each kind of warning is given once. */
-  onWarning?(text: string): void | Promise<void>;
-}
-
-interface Line {
-  protocol: Protocol;
-  post: Post;
-  writer: RequestWriter;
-}
-
-const MAX_QUOTE_LENGTH = 600;
-/** Anything shorter is a stand-in such as "none", and masking it would only garble the message. */
-const SHORTEST_SECRET = 8;
+/** Going back at every step would wait out the same retries each time, and lose the fallback's prompt cache. */
+const FALLBACK_MINUTES = 15;
 
 export class Model {
   readonly name: string;
   readonly settings: ModelSettings;
-  readonly #key: Key | undefined;
-  readonly #env: Environment;
-  readonly #parsed: ModelName;
-  readonly #base: URL;
-  readonly #temperature: number | undefined;
-  readonly #retries: number;
-  readonly #timeoutSeconds: number;
-  readonly #warned = new Set<string>();
-  #line: Promise<Line> | undefined;
-  #tariff: Promise<Tariff | undefined> | undefined;
-  #hasEverAnswered = false;
+  readonly #endpoint: Endpoint;
+  readonly #fallback: Model | undefined;
+  #fallsBackUntil = 0;
 
   constructor(name: string, options: ModelOptions = {}) {
-    const { env = process.env, contextWindow, maxOutputTokens } = options;
-    const baseUrl = options.baseUrl?.trim() || env.LLM_BASE_URL?.trim();
-    checkNumbers(options);
-    this.#parsed = parseModelName(name);
-    const { provider } = this.#parsed;
-    this.#base = parseBaseUrl(name, baseUrl || provider.url);
-    this.#key = findKey(options.apiKey, provider, env);
-    if (!this.#key && !baseUrl && !provider.keyIsOptional) {
-      throw new UsageError(`${name} needs a key. Set LLM_API_KEY or ${provider.key}.`);
-    }
-    this.#env = env;
-    this.#temperature = options.temperature;
-    this.#retries = options.retries ?? 10;
-    this.#timeoutSeconds = options.timeoutSeconds ?? 1200;
     this.name = name;
-    this.settings = {
-      name,
-      ...(baseUrl && { baseUrl }),
-      ...(contextWindow && { contextWindow }),
-      ...(maxOutputTokens && { maxOutputTokens }),
-    };
+    this.settings = settingsOf(name, options);
+    this.#endpoint = new Endpoint(this.settings, options.apiKey, options.env ?? process.env);
+    this.#fallback = options.fallback;
+  }
+
+  /**
+   * The environment gives only keys: the address is the one in the settings. LLM_API_KEY reaches the fallback only if
+   * that has the same provider and address. Otherwise it takes LLM_FALLBACK_API_KEY, or its provider's usual variable.
+   */
+  static fromSettings(settings: ModelSettings, { env = process.env }: { env?: Environment } = {}): Model {
+    const { name, fallback, ...options } = settings;
+    const keys = { ...env, LLM_BASE_URL: undefined };
+    if (!fallback) return new Model(name, { ...options, env: keys });
+    const sharesAccount =
+      fallback.baseUrl === settings.baseUrl && parseModelName(fallback.name).provider === parseModelName(name).provider;
+    const second = new Model(fallback.name, {
+      ...fallback,
+      apiKey: env.LLM_FALLBACK_API_KEY,
+      env: sharesAccount ? keys : { ...keys, LLM_API_KEY: undefined },
+    });
+    return new Model(name, { ...options, fallback: second, env: keys });
+  }
+
+  /** In tokens, for the model that will answer next, as far as it is known without waiting. */
+  get knownWindow(): number | undefined {
+    return (this.#standIn ?? this.#endpoint).knownWindow;
+  }
+
+  /** The catalogue is slow to load, so it has a say only once the first request has left. */
+  contextWindow(): Promise<number | undefined> {
+    return (this.#standIn ?? this.#endpoint).contextWindow();
   }
 
   /** Loads the code that the first request needs, for a caller who has something else to wait for. Sends nothing. */
   warmUp(): void {
-    this.#line ??= this.#open();
-    // The first request meets the same failure.
-    this.#line.catch(() => {});
+    this.#endpoint.warmUp();
   }
 
   /** Rejects with a `ModelError`, or with the signal's reason. */
   async complete(request: ModelRequest, options: CompleteOptions = {}): Promise<Reply> {
-    this.#line ??= this.#open();
-    const line = await this.#line;
-    let draft = line.writer.draft(request);
-    let attempt = 1;
-    for (;;) {
-      const outcome = await this.#send(line, draft, options);
-      if (!(outcome instanceof Error)) {
-        line.writer.accepted(draft, outcome.usage);
-        return this.#finish(outcome, request, options);
-      }
-      const kind = outcome instanceof Refusal ? classify(outcome) : outcome.kind;
-      if (kind === 'filtered' || kind === 'malformed_call') {
-        return this.#finish({ parts: [], ending: kind, detail: outcome.message }, request, options);
-      }
-      const revision = outcome instanceof Refusal ? line.writer.revise(draft, outcome, kind) : undefined;
-      if (revision) {
-        if (revision.warning) await this.#warn(revision.warning.topic, revision.warning.text, options);
-        draft = revision.draft;
-      } else {
-        await this.#waitOrGiveUp(outcome, kind, attempt, options);
-        attempt += 1;
-      }
-    }
-  }
-
-  async #open(): Promise<Line> {
-    const { provider, id, dialect } = this.#parsed;
-    const protocol = await PROTOCOLS[provider.protocol ?? 'chat']();
-    const url = new URL(this.#base);
-    url.pathname = protocol.path(url.pathname.replace(/\/+$/, ''));
-    const recipient = { name: this.name, id, dialect, temperature: this.#temperature };
-    const post = await connectionTo(url, protocol.headers(this.#key?.value), this.#env);
-    return { protocol, post, writer: new RequestWriter(protocol, recipient, this.settings) };
-  }
-
-  async #send(line: Line, { body }: Draft, options: CompleteOptions): Promise<WireReply | Refusal | BrokenReply> {
+    if (!this.#fallback) return this.#endpoint.complete(request, options);
+    const [first, second] = this.#standIn ? [this.#fallback, this.#endpoint] : [this.#endpoint, this.#fallback];
     try {
-      return await exchange({
-        post: line.post,
-        body,
-        reader: line.protocol.reader((delta) => options.onDelta?.(delta)),
-        timeoutSeconds: this.#timeoutSeconds,
-        signal: options.signal,
-        // A failure to load is met again by whoever needs the price.
-        onSent: () => void this.#loadTariff().catch(() => undefined),
-        onAnswered: () => {
-          this.#hasEverAnswered = true;
-        },
-      });
+      return await first.complete(request, options);
     } catch (error) {
-      if (error instanceof Refusal || error instanceof BrokenReply) return error;
-      throw error;
+      // A request that is too long is for the caller to shorten: the next one would be longer still.
+      if (!(error instanceof ModelError) || error.isTooLong) throw error;
+      const isFallingBack = second === this.#fallback;
+      this.#fallsBackUntil = isFallingBack ? Date.now() + FALLBACK_MINUTES * 60_000 : 0;
+      const plan = isFallingBack ? `${second.name} for ${FALLBACK_MINUTES} minutes` : second.name;
+      await options.onWarning?.(`Going on with ${plan}, because ${first.name} gave up. ${error.message}`);
+      return second.complete(request, options);
     }
   }
 
-  #loadTariff(): Promise<Tariff | undefined> {
-    const { id, provider } = this.#parsed;
-    this.#tariff ??= import('./prices.js').then(({ tariffFor }) => tariffFor(id, provider.prices, this.#base.href));
-    return this.#tariff;
-  }
-
-  async #finish(reply: WireReply, request: ModelRequest, options: CompleteOptions): Promise<Reply> {
-    const { parts, ending, detail, usage } = reply;
-    const cost = reply.cost ?? (usage && (await this.#loadTariff())?.(usage));
-    if (usage && looksCut(request, usage.prompt)) {
-      const text =
-        `counted only ${counted(usage.prompt, 'token')} of a far longer prompt, so its server has probably cut it. ` +
-        "Raise the server's context window: OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp.";
-      await this.#warn('cut prompt', text, options);
-    }
-    return {
-      type: 'reply',
-      parts,
-      ending,
-      ...(detail && { detail: this.#quote(detail) }),
-      model: this.name,
-      ...(usage && { usage }),
-      ...(cost !== undefined && { cost }),
-    };
-  }
-
-  async #waitOrGiveUp(
-    failure: Refusal | BrokenReply,
-    kind: FailureKind,
-    attempt: number,
-    options: CompleteOptions,
-  ): Promise<void> {
-    const refusal = failure instanceof Refusal ? failure : undefined;
-    const askedSeconds = refusal?.waitSeconds;
-    const window = kind === 'context_overflow' ? refusal?.window : undefined;
-    const url = `${this.#base.origin}${this.#base.pathname.replace(/\/+$/, '')}`;
-    const [what, nextStep] = explain(kind, { model: this.name, url, keySource: this.#key?.source, window });
-    const status = refusal?.status ? ` (status ${refusal.status})` : '';
-    const words = this.#quote(failure.message).replace(/\.$/, '');
-    const cause = `${what}${status}${words && `: ${words}`}.`;
-    const setback = { kind, attempt, retries: this.#retries, askedSeconds, hasEverAnswered: this.#hasEverAnswered };
-    const waitSeconds = secondsToWait(setback);
-    if (waitSeconds === undefined) {
-      const tries = attempt > 1 ? ` Gave up after ${attempt} attempts.` : '';
-      const asked = askedSeconds ? ` It asks for a wait of ${withCommas(Math.ceil(askedSeconds))} s.` : '';
-      throw new ModelError(kind, `${cause}${tries}${asked} ${nextStep}`, window);
-    }
-    await options.onRetry?.({ attempt, waitSeconds, cause });
-    await wait(waitSeconds, options.signal);
-  }
-
-  async #warn(topic: string, text: string, { onWarning }: CompleteOptions): Promise<void> {
-    if (!onWarning || this.#warned.has(topic)) return;
-    this.#warned.add(topic);
-    await onWarning(`${this.name} ${text}`);
-  }
-
-  /** A provider's words, fit to be logged. The key is masked before the cut, so that no part of it is left. */
-  #quote(words: string): string {
-    const key = this.#key?.value ?? '';
-    const masked = key.length >= SHORTEST_SECRET ? words.replaceAll(key, '[key]') : words;
-    return shorten(masked.replace(/[\s\p{Cc}]+/gu, ' ').trim(), MAX_QUOTE_LENGTH).toWellFormed();
+  get #standIn(): Model | undefined {
+    return Date.now() < this.#fallsBackUntil ? this.#fallback : undefined;
   }
 }

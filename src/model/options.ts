@@ -1,7 +1,9 @@
 // Checks what a user says about a model. No refusal here repeats a key or a URL, which may hold one.
+import { ModelSettings, type ReasoningEffort } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
 import { withCommas } from '../host/text.js';
+import type { Model } from './model.js';
 import type { Provider } from './providers.js';
 
 export interface ModelOptions {
@@ -11,7 +13,13 @@ export interface ModelOptions {
   baseUrl?: string;
   contextWindow?: number;
   maxOutputTokens?: number;
+  /** Default: the provider's own. A model that lacks the level gets the nearest that it has. */
+  reasoningEffort?: ReasoningEffort;
   temperature?: number;
+  /** `prompted` describes the tools in the prompt, and reads calls from the text. Default: native, until refused. */
+  toolCalls?: 'native' | 'prompted';
+  /** Answers when this model has given up. It may not have a fallback of its own. */
+  fallback?: Model;
   /** How often one request is tried again after a passing failure. Default: 10. */
   retries?: number;
   /** The longest silence, before the reply or within it. Default: 1200. */
@@ -31,7 +39,29 @@ const RANGES = [
 const MAX_URL_LENGTH = 2048;
 const MAX_KEY_LENGTH = 8192;
 
-export function checkNumbers(options: ModelOptions): void {
+/** What is logged of a model: the options that were given, checked, and never the key. */
+export function settingsOf(name: string, options: ModelOptions): ModelSettings {
+  checkNumbers(options);
+  checkChoices(options);
+  const { env = process.env, fallback } = options;
+  if (fallback?.settings.fallback) {
+    throw new UsageError(`The fallback ${fallback.name} has a fallback of its own. Only one is used: take that out.`);
+  }
+  const baseUrl = options.baseUrl?.trim() || env.LLM_BASE_URL?.trim() || undefined;
+  const given = Object.entries({ ...options, name, baseUrl, fallback: fallback?.settings });
+  return ModelSettings.parse(Object.fromEntries(given.filter(([, value]) => value !== undefined)));
+}
+
+function checkChoices(options: ModelOptions): void {
+  for (const option of ['reasoningEffort', 'toolCalls'] as const) {
+    const schema = ModelSettings.shape[option];
+    if (schema.safeParse(options[option]).success) continue;
+    const choices = schema.unwrap().options.join(', ');
+    throw new UsageError(`The model's ${option} is "${options[option]}". Give one of ${choices}.`);
+  }
+}
+
+function checkNumbers(options: ModelOptions): void {
   for (const { option, least, most, whole } of RANGES) {
     const value = options[option];
     if (value === undefined) continue;

@@ -48,6 +48,8 @@ const WINDOWS = [
   /(\d+) maximum context length/,
   /configured limit of (\d+)/,
   /context size \((\d+)/,
+  // An allowance for one minute bounds a request just as a window does.
+  /request too large.*Limit:? (\d+)/i,
 ];
 
 /** The number that the first matching pattern captures. */
