@@ -50,10 +50,10 @@ export const Reply = z.object({
 });
 export type Reply = z.infer<typeof Reply>;
 
-export function callsOf(reply: Pick<Reply, 'parts'>): Call[] {
+export function callsOf(reply: { parts: readonly ReplyPart[] }): Call[] {
   return reply.parts.filter((part) => part.type === 'call');
 }
 
-export function textOf(reply: Pick<Reply, 'parts'>): string {
+export function textOf(reply: { parts: readonly ReplyPart[] }): string {
   return reply.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
 }

@@ -1,16 +1,22 @@
-// Kept-alive HTTP to one URL, through the host's proxy if it has one. The built-in fetch is no use here: it gives up
+// Kept-alive HTTP to one server, through the host's proxy if it has one. The built-in fetch is no use here: it gives up
 // after 300 seconds of silence, and ignores proxy settings.
 import { Agent, type ClientRequest, type RequestOptions, request } from 'node:http';
 import type { Environment } from '../host/folders.js';
 import { bareHost, proxyFor, proxyHeaders } from '../host/upstream-proxy.js';
 
+export interface Target {
+  /** On the server that the connection is to. */
+  url: URL;
+  headers: Record<string, string>;
+}
+
 /** Starts a POST whose body is `length` bytes. */
-export type Post = (length: number, signal: AbortSignal) => ClientRequest;
+export type Post = (target: Target, length: number, signal: AbortSignal) => ClientRequest;
 
 /** `timeout` closes only idle connections. Node's own 250 ms for each address is too short for a distant server. */
 const KEEP_ALIVE = { keepAlive: true, timeout: 60_000, autoSelectFamilyAttemptTimeout: 2000 };
 
-export async function connectionTo(url: URL, headers: Record<string, string>, env: Environment): Promise<Post> {
+export async function connectionTo(url: URL, env: Environment): Promise<Post> {
   const isSecure = url.protocol === 'https:';
   const host = bareHost(url.hostname);
   const port = Number(url.port) || (isSecure ? 443 : 80);
@@ -24,18 +30,18 @@ export async function connectionTo(url: URL, headers: Record<string, string>, en
     protocol: hop.protocol,
     host: bareHost(hop.hostname),
     port: hop.port,
-    path: relay ? url.href : `${url.pathname}${url.search}`,
     agent: secure ? secure.secureAgent(hop, relay ? undefined : proxy, KEEP_ALIVE) : new Agent(KEEP_ALIVE),
   };
   const fixedHeaders = {
     host: url.host,
     'content-type': 'application/json',
     'user-agent': 'glovebox',
-    ...headers,
     ...(relay && proxyHeaders(relay)),
   };
-  return (length, signal) => {
-    const cancellable = { ...options, headers: { ...fixedHeaders, 'content-length': length }, tunnelSignal: signal };
+  return (target, length, signal) => {
+    const path = relay ? target.url.href : `${target.url.pathname}${target.url.search}`;
+    const headers = { ...fixedHeaders, ...target.headers, 'content-length': length };
+    const cancellable = { ...options, path, headers, tunnelSignal: signal };
     return request(cancellable);
   };
 }

@@ -1,19 +1,20 @@
 // One model at one address. Passing failures are waited out, and a request that the server turns down for its
 // form is adapted; what is left reaches the caller as a `ModelError`.
 import type { Delta } from '../events/events.js';
-import type { Reply } from '../events/reply.js';
+import type { Reply, Usage } from '../events/reply.js';
 import type { ModelSettings } from '../events/settings.js';
-import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
 import { counted, shorten, withCommas } from '../host/text.js';
+import { type Access, accessTo } from './access/access.js';
 import { secondsToWait, wait } from './backoff.js';
+import { CacheWatch } from './cache-watch.js';
 import { connectionTo, type Post } from './connection.js';
 import { looksCut } from './cut-prompt.js';
 import { exchange } from './exchange.js';
 import { BrokenReply, classify, explain, type FailureKind, ModelError } from './failures.js';
 import type { ModelRequest } from './messages.js';
-import { findKey, type Key, parseBaseUrl } from './options.js';
 import type { Listing } from './prices.js';
+import { withCallsRead } from './prompted.js';
 import type { Protocol, WireReply } from './protocol.js';
 import { type ModelName, PROTOCOLS, parseModelName } from './providers.js';
 import { Refusal } from './refusal.js';
@@ -24,7 +25,7 @@ export interface CompleteOptions {
   onDelta?(delta: Delta): void;
   /** Called before the wait. The deltas so far belong to the attempt that failed. */
   onRetry?(retry: { attempt: number; waitSeconds: number; cause: string }): void | Promise<void>;
-  /** Each kind of warning is given once. */
+  /** Each kind of warning is given once, but each change to or from a fallback is told. */
   onWarning?(text: string): void | Promise<void>;
 }
 
@@ -34,17 +35,24 @@ interface Line {
   writer: RequestWriter;
 }
 
+interface Failure {
+  error: Refusal | BrokenReply;
+  kind: FailureKind;
+  window: number | undefined;
+}
+
 const MAX_QUOTE_LENGTH = 600;
 /** Anything shorter is a stand-in such as "none", and masking it would only garble the message. */
 const SHORTEST_SECRET = 8;
 
 export class Endpoint {
+  readonly name: string;
   readonly #settings: ModelSettings;
-  readonly #key: Key | undefined;
   readonly #env: Environment;
-  readonly #parsed: ModelName;
-  readonly #base: URL;
+  readonly #model: ModelName;
+  readonly #access: Access;
   readonly #warned = new Set<string>();
+  readonly #cache = new CacheWatch();
   #line: Promise<Line> | undefined;
   #listing: Promise<Listing | undefined> | undefined;
   #listedWindow: number | undefined;
@@ -52,25 +60,16 @@ export class Endpoint {
   #hasEverAnswered = false;
 
   constructor(settings: ModelSettings, apiKey: string | undefined, env: Environment) {
-    const { name, baseUrl } = settings;
-    this.#parsed = parseModelName(name);
-    const { provider } = this.#parsed;
-    this.#base = parseBaseUrl(name, baseUrl || provider.url);
-    this.#key = findKey(apiKey, provider, env);
-    if (!this.#key && !baseUrl && !provider.keyIsOptional) {
-      throw new UsageError(`${name} needs a key. Set LLM_API_KEY or ${provider.key}.`);
-    }
-    this.#env = env;
+    this.name = settings.name;
     this.#settings = settings;
-  }
-
-  get name(): string {
-    return this.#settings.name;
+    this.#env = env;
+    this.#model = parseModelName(settings.name);
+    this.#access = accessTo(this.#model, settings, apiKey, env);
   }
 
   /** A refusal outranks a setting that promised more. */
   get knownWindow(): number | undefined {
-    const given = this.#settings.contextWindow;
+    const given = this.#settings.contextWindow ?? this.#model.provider.window;
     const learnt = this.#learntWindow;
     return given && learnt ? Math.min(given, learnt) : (given ?? learnt ?? this.#listedWindow);
   }
@@ -80,57 +79,65 @@ export class Endpoint {
     return this.knownWindow;
   }
 
-  /** Loads the code that the first request needs, for a caller who has something else to wait for. Sends nothing. */
   warmUp(): void {
     this.#line ??= this.#open();
     // The first request meets the same failure.
     this.#line.catch(() => {});
   }
 
-  /** Rejects with a `ModelError`, or with the signal's reason. */
-  async complete(request: ModelRequest, options: CompleteOptions = {}): Promise<Reply> {
+  async complete(request: ModelRequest, options: CompleteOptions): Promise<Reply> {
     this.#line ??= this.#open();
     const line = await this.#line;
-    let draft = line.writer.draft(request);
+    const { writer } = line;
+    for (const text of writer.overruled) await this.#warn(text, text, options);
+    let draft = await writer.draft(request);
     let attempt = 1;
     for (;;) {
       const outcome = await this.#send(line, draft, options);
       if (!(outcome instanceof Error)) {
-        line.writer.accepted(draft, outcome.usage);
-        return this.#finish(outcome, request, options);
+        writer.accepted(draft, outcome.usage);
+        return this.#finish(outcome, draft, options);
       }
-      if (outcome instanceof Refusal) this.#learntWindow = outcome.window ?? this.#learntWindow;
-      const kind = outcome instanceof Refusal ? classify(outcome) : outcome.kind;
+      const refusal = outcome instanceof Refusal ? outcome : undefined;
+      const kind = outcome instanceof Refusal ? classify(outcome, writer.tokensIn(draft)) : outcome.kind;
       if (kind === 'filtered' || kind === 'malformed_call') {
-        return this.#finish({ parts: [], ending: kind, detail: outcome.message }, request, options);
+        return this.#finish({ parts: [], ending: kind, detail: outcome.message }, draft, options);
       }
-      const revision = outcome instanceof Refusal ? line.writer.revise(draft, outcome, kind) : undefined;
+      const window = refusal?.window ?? (kind === 'too_large' ? refusal?.tokensAMinute : undefined);
+      this.#learntWindow = window ?? this.#learntWindow;
+      const revision = refusal && writer.revise(draft, refusal, kind);
       if (revision) {
         if (revision.warning) await this.#warn(revision.warning.topic, revision.warning.text, options);
         draft = revision.draft;
       } else {
-        await this.#waitOrGiveUp(outcome, kind, attempt, options);
+        await this.#waitOrGiveUp({ error: outcome, kind, window }, attempt, options);
         attempt += 1;
       }
     }
   }
 
   async #open(): Promise<Line> {
-    const { provider, id, dialect } = this.#parsed;
-    const protocol = await PROTOCOLS[provider.protocol ?? 'chat']();
-    const url = new URL(this.#base);
-    url.pathname = protocol.path(url.pathname.replace(/\/+$/, ''));
-    const recipient = { name: this.#settings.name, id, dialect, temperature: this.#settings.temperature };
-    const post = await connectionTo(url, protocol.headers(this.#key?.value), this.#env);
-    return { protocol, post, writer: new RequestWriter(protocol, recipient, this.#settings) };
+    const protocol = await PROTOCOLS[this.#model.protocol]();
+    const post = await connectionTo(this.#access.base, this.#env);
+    return { protocol, post, writer: new RequestWriter(protocol, this.#model, this.#settings) };
   }
 
-  async #send(line: Line, { body }: Draft, options: CompleteOptions): Promise<WireReply | Refusal | BrokenReply> {
+  async #send(line: Line, draft: Draft, options: CompleteOptions): Promise<WireReply | Refusal | BrokenReply> {
+    const { protocol, post } = line;
+    const { body, recipient } = draft;
+    const { base, credentials } = this.#access;
+    const [path = '', query] = protocol.path(base.pathname.replace(/\/+$/, ''), recipient).split('?');
+    const url = new URL(base);
+    url.pathname = path;
+    for (const [field, value] of new URLSearchParams(query)) url.searchParams.set(field, value);
     try {
+      const headers = { ...protocol.headers?.(recipient), ...(await credentials?.headers(url, body, options.signal)) };
       return await exchange({
-        post: line.post,
+        post,
+        target: { url, headers },
         body,
-        reader: line.protocol.reader((delta) => options.onDelta?.(delta)),
+        framing: protocol.framing,
+        reader: protocol.reader((delta) => options.onDelta?.(delta)),
         timeoutSeconds: this.#settings.timeoutSeconds ?? 1200,
         signal: options.signal,
         // A failure to load is met again by whoever needs the price.
@@ -146,57 +153,62 @@ export class Endpoint {
   }
 
   #loadListing(): Promise<Listing | undefined> {
-    const { id, provider } = this.#parsed;
+    const { id, provider } = this.#model;
     this.#listing ??= import('./prices.js').then(({ listingFor }) => {
-      const listing = listingFor(id, provider.prices, this.#base.href);
+      const listing = listingFor(id, provider.prices, this.#access.base.href);
       this.#listedWindow = listing?.window;
       return listing;
     });
     return this.#listing;
   }
 
-  async #finish(reply: WireReply, request: ModelRequest, options: CompleteOptions): Promise<Reply> {
+  async #finish(reply: WireReply, draft: Draft, options: CompleteOptions): Promise<Reply> {
     const { parts, ending, detail, usage } = reply;
+    const { tools } = draft.request;
     const cost = reply.cost ?? (usage && (await this.#loadListing())?.price(usage));
-    if (usage && looksCut(request, usage.prompt)) {
-      const text =
-        `counted only ${counted(usage.prompt, 'token')} of a far longer prompt, so its server has probably cut it. ` +
-        "Raise the server's context window: OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp.";
-      await this.#warn('cut prompt', text, options);
-    }
+    if (usage) await this.#checkCounts(usage, draft, options);
     return {
       type: 'reply',
-      parts,
+      parts: draft.recipient.dialect.prompted && tools.length > 0 ? withCallsRead(parts, tools) : parts,
       ending,
       ...(detail && { detail: this.#quote(detail) }),
-      model: this.#settings.name,
+      model: this.name,
       ...(usage && { usage }),
       ...(cost !== undefined && { cost }),
     };
   }
 
-  async #waitOrGiveUp(
-    failure: Refusal | BrokenReply,
-    kind: FailureKind,
-    attempt: number,
-    options: CompleteOptions,
-  ): Promise<void> {
-    const refusal = failure instanceof Refusal ? failure : undefined;
-    const askedSeconds = refusal?.waitSeconds;
-    const window = refusal?.window;
-    const url = `${this.#base.origin}${this.#base.pathname.replace(/\/+$/, '')}`;
-    const [what, nextStep] = explain(kind, { model: this.#settings.name, url, keySource: this.#key?.source, window });
+  /** Two costly faults show only in the token counts. */
+  async #checkCounts(usage: Usage, { request, recipient }: Draft, options: CompleteOptions): Promise<void> {
+    if (looksCut(request, usage.prompt)) {
+      const text =
+        `counted only ${counted(usage.prompt, 'token')} of a far longer prompt, so its server has probably cut it. ` +
+        "Raise the server's context window (llama.cpp: --ctx-size), and give the same to --context-window. " +
+        'For Ollama, name the model ollama/MODEL, and --context-window sets it.';
+      await this.#warn('cut prompt', text, options);
+    }
+    // Behind a base URL there may be any server, with no cache at all.
+    const isCaching = recipient.dialect.cacheMarks || (this.#model.provider.caches && !this.#settings.baseUrl);
+    if (isCaching) this.#cache.record(request.messages, usage);
+    if (this.#cache.neverHits) {
+      const text =
+        'has read nothing from its prompt cache, so every step pays for the whole conversation. ' +
+        'Check that the model has a cache, and that a gateway in front of it passes cache marks on.';
+      await this.#warn('cache', text, options);
+    }
+  }
+
+  async #waitOrGiveUp({ error, kind, window }: Failure, attempt: number, options: CompleteOptions): Promise<void> {
+    const { base, credentials } = this.#access;
+    const refusal = error instanceof Refusal ? error : undefined;
+    const askedSeconds = kind === 'too_large' ? undefined : refusal?.waitSeconds;
+    const url = `${base.origin}${base.pathname.replace(/\/+$/, '')}`;
+    const [what, nextStep] = explain(kind, { model: this.name, url, keySource: credentials?.source, window });
     const status = refusal?.status ? ` (status ${refusal.status})` : '';
-    const words = this.#quote(failure.message).replace(/\.$/, '');
+    const words = this.#quote(error.message).replace(/\.$/, '');
     const cause = `${what}${status}${words && `: ${words}`}.`;
-    const setback = {
-      kind,
-      attempt,
-      retries: this.#settings.retries ?? 10,
-      askedSeconds,
-      hasEverAnswered: this.#hasEverAnswered,
-    };
-    const waitSeconds = secondsToWait(setback);
+    const retries = this.#settings.retries ?? 10;
+    const waitSeconds = secondsToWait({ kind, attempt, retries, askedSeconds, hasEverAnswered: this.#hasEverAnswered });
     if (waitSeconds === undefined) {
       const tries = attempt > 1 ? ` Gave up after ${attempt} attempts.` : '';
       const asked = askedSeconds ? ` It asks for a wait of ${withCommas(Math.ceil(askedSeconds))} s.` : '';
@@ -209,13 +221,13 @@ export class Endpoint {
   async #warn(topic: string, text: string, { onWarning }: CompleteOptions): Promise<void> {
     if (!onWarning || this.#warned.has(topic)) return;
     this.#warned.add(topic);
-    await onWarning(`${this.#settings.name} ${text}`);
+    await onWarning(`${this.name} ${text}`);
   }
 
-  /** A provider's words, fit to be logged. The key is masked before the cut, so that no part of it is left. */
+  /** A provider's words, fit to be logged. A key is masked before the cut, so that no part of it is left. */
   #quote(words: string): string {
-    const key = this.#key?.value ?? '';
-    const masked = key.length >= SHORTEST_SECRET ? words.replaceAll(key, '[key]') : words;
+    const secrets = this.#access.credentials?.secrets().filter((secret) => secret.length >= SHORTEST_SECRET) ?? [];
+    const masked = secrets.reduce((text, secret) => text.replaceAll(secret, '[key]'), words);
     return shorten(masked.replace(/[\s\p{Cc}]+/gu, ' ').trim(), MAX_QUOTE_LENGTH).toWellFormed();
   }
 }

@@ -1,40 +1,42 @@
 // One request and its reply. The outcome is a whole reply or an error, never half a reply.
 import type { ClientRequest, IncomingMessage } from 'node:http';
-import { createParser } from 'eventsource-parser';
 import { codeOf, messageOf } from '../host/errors.js';
 import { TunnelRefused } from '../host/upstream-proxy.js';
-import type { Post } from './connection.js';
+import type { Post, Target } from './connection.js';
 import { BrokenReply } from './failures.js';
-import type { ReplyReader, WireReply } from './protocol.js';
+import { type Framing, serverSentEvents } from './framing.js';
+import type { ReplyReader } from './protocol.js';
 import { Refusal } from './refusal.js';
 
-/** In characters, framing included: a stream spends about 300 on each token. */
+/** In bytes, framing included: a stream spends about 300 on each token. */
 const MAX_REPLY = 128 * 1024 * 1024;
 const MAX_ERROR = 256 * 1024;
 /** How long a server may take to close a stream after its last event, before the connection is given up. */
 const LINGER_MS = 1000;
 
-export interface Exchange {
+export interface Exchange<Result> {
   post: Post;
+  target: Target;
   body: string;
-  reader: ReplyReader;
+  framing?: Framing;
+  reader: ReplyReader<Result>;
   timeoutSeconds: number;
   signal: AbortSignal | undefined;
   /** The request has left, so work done now costs no time. */
-  onSent(): void;
-  onAnswered(): void;
+  onSent?(): void;
+  onAnswered?(): void;
 }
 
 /** Where a response's outcome goes. */
-interface Outcome {
+interface Outcome<Result> {
   progress(): void;
-  succeed(reply: WireReply): void;
+  succeed(reply: Result): void;
   fail(error: unknown): void;
 }
 
 /** Rejects with a `Refusal`, a `BrokenReply`, the signal's reason, or whatever the reader's listener threw. */
-export function exchange(plan: Exchange): Promise<WireReply> {
-  const { post, reader, timeoutSeconds, signal } = plan;
+export function exchange<Result>(plan: Exchange<Result>): Promise<Result> {
+  const { post, target, timeoutSeconds, signal } = plan;
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const bytes = Buffer.from(plan.body);
@@ -49,7 +51,7 @@ export function exchange(plan: Exchange): Promise<WireReply> {
       clearTimeout(silence);
       signal?.removeEventListener('abort', cancel);
     }
-    function succeed(reply: WireReply): void {
+    function succeed(reply: Result): void {
       release();
       resolve(reply);
     }
@@ -60,14 +62,14 @@ export function exchange(plan: Exchange): Promise<WireReply> {
       request?.destroy();
     }
     function send(): void {
-      const sent = post(bytes.length, failed.signal);
+      const sent = post(target, bytes.length, failed.signal);
       let isAnswered = false;
       request = sent;
-      sent.on('finish', plan.onSent);
+      sent.on('finish', () => plan.onSent?.());
       sent.on('response', (response) => {
         isAnswered = true;
-        plan.onAnswered();
-        read(response, reader, { progress: () => void silence.refresh(), succeed, fail });
+        plan.onAnswered?.();
+        read(response, plan, { progress: () => void silence.refresh(), succeed, fail });
       });
       sent.on('error', (error) => {
         // Once there is a response, that tells what happened: a server may refuse before it has read everything.
@@ -83,20 +85,19 @@ export function exchange(plan: Exchange): Promise<WireReply> {
 }
 
 /** Goes by the body and not by its content type, which servers get wrong. */
-function read(response: IncomingMessage, reader: ReplyReader, outcome: Outcome): void {
+function read<Result>(response: IncomingMessage, plan: Exchange<Result>, outcome: Outcome<Result>): void {
+  const { reader, framing = serverSentEvents } = plan;
   const { statusCode: status = 0, headers } = response;
   const isRefusal = status < 200 || status > 299;
   let form: 'unknown' | 'document' | 'events' = isRefusal ? 'document' : 'unknown';
-  let document = '';
+  const pieces: Buffer[] = [];
   let size = 0;
   let isOver = false;
   // Comments only keep the connection open, so they do not count as progress.
-  const events = createParser({
-    onEvent({ data }) {
-      if (isOver || data === '') return;
-      outcome.progress();
-      if (reader.event(data)) conclude();
-    },
+  const events = framing.splitter((data) => {
+    if (isOver || data === '') return;
+    outcome.progress();
+    if (reader.event(data)) conclude();
   });
 
   function conclude(): void {
@@ -108,15 +109,19 @@ function read(response: IncomingMessage, reader: ReplyReader, outcome: Outcome):
     const linger = setTimeout(() => response.destroy(), LINGER_MS).unref();
     response.on('close', () => clearTimeout(linger));
   }
-  function take(text: string): void {
-    size += text.length;
+  function take(bytes: Buffer): void {
+    size += bytes.length;
     if (size > MAX_REPLY) throw new BrokenReply('bad_reply', 'the reply passed the limit of 128 MiB');
-    const piece = form === 'unknown' ? text.trimStart() : text;
-    if (piece === '') return;
-    if (form === 'unknown') form = /^[{[<]/.test(piece) ? 'document' : 'events';
+    let piece = bytes;
+    if (form === 'unknown') {
+      const [, padding = '', first = ''] = /^(\s*)(.?)/s.exec(bytes.toString()) ?? [];
+      if (!first) return;
+      piece = bytes.subarray(Buffer.byteLength(padding));
+      form = first === '<' || (framing.hasDocuments && '{['.includes(first)) ? 'document' : 'events';
+    }
     if (form === 'events') events.feed(piece);
     else {
-      document += piece;
+      pieces.push(piece);
       outcome.progress();
     }
     if (isRefusal && size > MAX_ERROR) end();
@@ -126,10 +131,11 @@ function read(response: IncomingMessage, reader: ReplyReader, outcome: Outcome):
       const target = headers.location?.replace(/[?#].*/, '') ?? 'elsewhere';
       throw new BrokenReply('not_found', `it redirects to ${target}, and the key is never sent after a redirect`);
     }
+    const document = Buffer.concat(pieces).toString();
     if (isRefusal) throw new Refusal(document, status, headers);
     if (document.startsWith('<')) throw new BrokenReply('bad_reply', 'it answered with a web page');
     if (form === 'document') reader.whole(document);
-    else events.feed('\n\n');
+    else events.end();
     if (!isOver) conclude();
   }
   function broken(): void {
@@ -144,8 +150,7 @@ function read(response: IncomingMessage, reader: ReplyReader, outcome: Outcome):
       outcome.fail(error);
     }
   }
-  response.setEncoding('utf8');
-  response.on('data', (text: string) => guarded(() => take(text)));
+  response.on('data', (bytes: Buffer) => guarded(() => take(bytes)));
   response.on('end', () => guarded(end));
   response.on('error', () => guarded(broken));
 }

@@ -64,12 +64,17 @@ const TABLE: Row[] = [
   { code: /^(context_length_exceeded|exceed_context_size_error)$/, is: 'context_overflow' },
   { code: /^(insufficient_quota|credit_balance_exhausted|billing_error|budget_exceeded)$/, is: 'credit' },
   { code: /_(spend|usage)_limit_(exceeded|reached)$/, is: 'credit' },
-  { code: /^(invalid_api_key|authentication_error|permission_error|API_KEY_INVALID)$/, is: 'key' },
+  {
+    code: /^(invalid_api_key|authentication_error|permission_error|API_KEY_INVALID|invalid_grant|invalid_client)$/,
+    is: 'key',
+  },
   { code: /^(model_not_found|not_found_error)$/, is: 'not_found' },
   { code: /^request_too_large$/, is: 'too_large' },
   { code: /^rate_limit_exceeded$/, words: /request too large/i, is: 'too_large' },
   { code: /^(rate_limit_exceeded|rate_limit_error|RESOURCE_EXHAUSTED|slow_down)$/, is: 'rate_limit' },
 
+  // What a model cannot do comes under any status, and a request in another form may be accepted.
+  { words: /image input|support tool use|allow prompt caching|image: unknown format/i, is: 'rejected' },
   { status: /403/, words: /flagged|moderation/i, is: 'filtered' },
   { status: /403/, words: /credits|spending limit|key limit/i, is: 'credit' },
   { status: /401|403/, is: 'key' },
@@ -81,6 +86,9 @@ const TABLE: Row[] = [
   { words: /maximum (context|prompt) length|prompt (is )?too long|input token count/i, is: 'context_overflow' },
   { words: /exceeds? (the )?(available )?context (window|size|limit|length)/i, is: 'context_overflow' },
   { words: /input is too long|no user query found in messages/i, is: 'context_overflow' },
+  { words: /longer than the context length/i, is: 'context_overflow' },
+  { words: /request payload size exceeds/i, is: 'too_large' },
+  { words: /model identifier is invalid/i, is: 'not_found' },
   { words: /credit balance is too low|API usage limits|insufficient (balance|credits)/i, is: 'credit' },
   { words: /(incorrect|invalid) API key|API key (is )?not valid/i, is: 'key' },
   { words: /content (filtering|management) policy|violating our usage polic/i, is: 'filtered' },
@@ -92,7 +100,12 @@ const TABLE: Row[] = [
   { status: /none/, code: /^invalid_request_error$/, is: 'rejected' },
 ];
 
-export function classify({ codes, status, message, waitSeconds }: Refusal): Verdict {
+/** `promptTokens` is an estimate for the request that was refused. */
+export function classify(
+  { codes, status, message, waitSeconds, tokensAMinute }: Refusal,
+  promptTokens: number,
+): Verdict {
+  if (tokensAMinute !== undefined && promptTokens > tokensAMinute) return 'too_large';
   // Credit that is only held by requests in flight comes back.
   if (status === 402 && waitSeconds !== undefined) return 'rate_limit';
   const applies = (row: Row): boolean =>
@@ -132,7 +145,7 @@ export function explain(kind: FailureKind, { model, url, keySource, window }: Ci
         "Waiting will not help: raise the account's limit, resume with another model, or start a new conversation.",
       ];
     case 'rejected':
-      return [`${model} rejected the request`, 'Check that the model supports tool calls, or resume with another.'];
+      return [`${model} rejected the request`, "Check the model's settings, or resume with another model."];
     case 'rate_limit':
       return [`${model} is rate limited`, 'Resume later, or with another model.'];
     case 'unavailable':

@@ -12,10 +12,16 @@ test.each([
   [`openai/${'x'.repeat(300)}`, {}, /at most 256/],
   ['qwen3', {}, /no known provider.*openrouter.*with a base URL/],
   ['constructor/x', {}, /no known provider/],
-  ['ollama/qwen3', {}, /not supported.*localhost:11434\/v1/],
-  ['gemini-2.5-pro', {}, /not supported.*v1beta\/openai/],
-  ['openai/responses/gpt-5', {}, /Responses API is not supported/],
-  ['bedrock/x', {}, /not supported/],
+  ['bedrock/x', {}, /needs a region. Set AWS_REGION/],
+  ['bedrock/x', { env: { AWS_REGION: 'hunter2.test/' } }, /AWS_REGION must be an id/],
+  ['bedrock/x', { apiKey: '', env: { AWS_REGION: 'us-east-1' } }, /AWS_BEARER_TOKEN_BEDROCK, or AWS_ACCESS_KEY_ID/],
+  ['vertex_ai/x', {}, /needs a project. Set GOOGLE_CLOUD_PROJECT/],
+  ['vertex_ai/x', { env: { GOOGLE_APPLICATION_CREDENTIALS: '{"private_key":"hunter2"}' } }, /cannot be read/],
+  ['vertex_ai/x', { env: { GOOGLE_APPLICATION_CREDENTIALS: 'package.json' } }, /service account's JSON key/],
+  ['azure/x', {}, /no address of its own/],
+  ['gemini-2.5-pro', { apiKey: '' }, /GEMINI_API_KEY/],
+  ['gpt-4o', { reasoningEffort: 'huge' }, /reasoningEffort is "huge". Give one of none, minimal/],
+  ['gpt-4o', { toolCalls: 'text' }, /native, prompted/],
   ['groq/x', { apiKey: ' ' }, /needs a key. Set LLM_API_KEY or GROQ_API_KEY/],
   ['hosted_vllm/x', {}, /LLM_BASE_URL/],
   ['gpt-4o', { apiKey: 'hunter2\nmore' }, /apiKey option cannot be sent/],
@@ -120,7 +126,7 @@ test.each([
   expect(requests.map(({ raw }) => raw.includes(gone))).toEqual([true, false, false]);
   expect(requests[2].raw).toContain(present);
   expect(retries).toEqual([]);
-  expect(warnings).toHaveLength(gone === '"temperature"' ? 1 : 0);
+  expect(warnings).toHaveLength(gone === '"temperature"' || id === 'gpt-5' ? 1 : 0);
 });
 
 test('a refusal that adapting does not cure is given up after one change', async () => {

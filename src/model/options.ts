@@ -97,18 +97,18 @@ export interface Key {
 }
 
 export function findKey(given: string | undefined, provider: Provider, env: Environment): Key | undefined {
-  const candidates = [
-    { value: given?.trim(), source: 'the apiKey option' },
-    { value: env.LLM_API_KEY?.trim(), source: 'LLM_API_KEY' },
-    { value: env[provider.key]?.trim(), source: provider.key },
-  ];
-  for (const { value, source } of candidates) {
-    if (!value) continue;
-    if (value.length <= MAX_KEY_LENGTH && /^[ -~]+$/.test(value)) return { value, source };
-    throw new UsageError(
-      `The key in ${source} cannot be sent: it must be one line of at most ${withCommas(MAX_KEY_LENGTH)} ` +
-        'printable ASCII characters. Copy it again.',
-    );
-  }
-  return undefined;
+  return (
+    keyIn(given, 'the apiKey option') ?? keyIn(env.LLM_API_KEY, 'LLM_API_KEY') ?? keyIn(env[provider.key], provider.key)
+  );
+}
+
+/** Undefined if the text is blank. */
+export function keyIn(text: string | undefined, source: string): Key | undefined {
+  const value = text?.trim();
+  if (!value) return undefined;
+  if (value.length <= MAX_KEY_LENGTH && /^[ -~]+$/.test(value)) return { value, source };
+  throw new UsageError(
+    `The key in ${source} cannot be sent: it must be one line of at most ${withCommas(MAX_KEY_LENGTH)} ` +
+      'printable ASCII characters. Copy it again.',
+  );
 }

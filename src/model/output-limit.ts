@@ -8,6 +8,7 @@ const LEAST_USEFUL = 1024;
 const MODEL_CAPS = [
   /> (\d+), which is the maximum allowed number of output tokens/,
   /supports at most (\d+)/,
+  /exceeds the model limit of (\d+)/,
   /range of max_tokens (?:is|should be) \[\d+, ?(\d+)\]/i,
   /max_(?:completion_)?tokens.? must be less than or equal to .?(\d+)/,
 ];
@@ -18,7 +19,7 @@ const OUTPUT_SIZES = [/(\d+) in the (?:completion|output)/];
 export class OutputLimit {
   #tokens: number | undefined;
   #window: number | undefined;
-  /** A guess at first, and then what the provider counted last. */
+  /** A guess at first, and then what the provider counted last. Being a ratio, it outlasts a condensation. */
   #tokensPerCharacter = 0.25;
 
   constructor(tokens: number | undefined, window: number | undefined) {
@@ -33,8 +34,12 @@ export class OutputLimit {
   /** A lower limit than usual, if a body of this length is likely to need one. */
   tightenedFor(bodyLength: number): number | undefined {
     if (this.#tokens === undefined || this.#window === undefined) return undefined;
-    const room = Math.max(LEAST_USEFUL, Math.floor(this.#window - bodyLength * this.#tokensPerCharacter * 1.02));
+    const room = Math.max(LEAST_USEFUL, Math.floor(this.#window - this.tokensIn(bodyLength) * 1.02));
     return room < this.#tokens ? room : undefined;
+  }
+
+  tokensIn(bodyLength: number): number {
+    return bodyLength * this.#tokensPerCharacter;
   }
 
   calibrate(bodyLength: number, promptTokens: number): void {

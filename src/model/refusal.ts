@@ -15,6 +15,8 @@ export class Refusal extends Error {
   readonly waitSeconds: number | undefined;
   /** The context window, if it is stated. */
   readonly window: number | undefined;
+  /** Google's allowance of prompt tokens, if that is what ran out. It does not say how many were asked for. */
+  readonly tokensAMinute: number | undefined;
 
   constructor(body: string, status?: number, headers: IncomingHttpHeaders = {}) {
     super();
@@ -32,8 +34,12 @@ export class Refusal extends Error {
         .map(Number)
         .findLast((code) => code >= 400 && code <= 599);
     this.codes = field('code', 'type', 'status', 'reason', 'error_code', 'error_type').filter(isText);
+    if (isText(layers[0]?.error)) this.codes.push(layers[0].error);
     this.waitSeconds = waitIn(headers) ?? durationIn(field('retryDelay').find(isText) ?? WAIT.exec(this.message)?.[1]);
     this.window = field('n_ctx').map(Number).find(Boolean) ?? numberIn(this.message, WINDOWS);
+    const quotas = field('violations').flat().filter(isJsonObject);
+    const quota = quotas.find(({ quotaId }) => /InputTokens.*PerMinute/.test(String(quotaId)));
+    this.tokensAMinute = Number(quota?.quotaValue) || undefined;
   }
 }
 
@@ -71,7 +77,7 @@ function unwrap(value: unknown, depth: number): JsonObject[] {
 }
 
 function wordsOf(layer: JsonObject): string | undefined {
-  const words = [layer.message, layer.error, layer.detail].find(isText);
+  const words = [layer.message, layer.Message, layer.error_description, layer.error, layer.detail].find(isText);
   // Validation errors come as a list, which names the field at fault.
   return words ?? (layer.detail ? JSON.stringify(layer.detail) : undefined);
 }

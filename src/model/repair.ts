@@ -21,7 +21,7 @@ export function readArguments(raw: string): Arguments {
 }
 
 /** Copies the object that `text` starts with, escaping what JSON forbids in a string and dropping trailing commas. */
-function firstObject(text: string): { json: string; rest: string } | undefined {
+export function firstObject(text: string): { json: string; rest: string } | undefined {
   const json: string[] = [];
   let depth = 0;
   let isInString = false;

@@ -2,13 +2,11 @@
 import * as z from 'zod';
 import type { Delta } from '../../events/events.js';
 import { JsonObject } from '../../events/json.js';
-import type { Reply, ReplyPart, Usage } from '../../events/reply.js';
+import type { Reply, Usage } from '../../events/reply.js';
 import type { ReplyReader, WireReply } from '../protocol.js';
 import { Refusal } from '../refusal.js';
-import { parseWire } from './wire.js';
-
-const text = z.string().nullish();
-const count = z.number().nonnegative().nullish().catch(undefined);
+import { Blocks } from './blocks.js';
+import { count, parseWire, text, usageOf } from './wire.js';
 
 const Counts = z.object({
   input_tokens: count,
@@ -53,13 +51,12 @@ const ENDINGS = new Map<unknown, Reply['ending']>([
 ]);
 
 export class AnthropicReader implements ReplyReader {
-  readonly #onDelta: (delta: Delta) => void;
-  readonly #parts = new Map<number, ReplyPart>();
+  readonly #blocks: Blocks;
   #tokens: { input: number; output: number; cacheRead: number; cacheWrite: number; thinking: number } | undefined;
   #stop: Stop | undefined;
 
   constructor(onDelta: (delta: Delta) => void) {
-    this.#onDelta = onDelta;
+    this.#blocks = new Blocks(onDelta);
   }
 
   event(data: string): boolean {
@@ -85,41 +82,25 @@ export class AnthropicReader implements ReplyReader {
   reply(): WireReply | undefined {
     if (!this.#stop) return undefined;
     const ending = ENDINGS.get(this.#stop.stop_reason) ?? 'complete';
-    const parts = [...this.#parts.values()].filter((part) => part.type === 'call' || part.text || part.opaque);
-    for (const part of parts) {
-      // A call with no arguments streams none. So does one that was cut off before them, which must not look whole.
-      const mayBeCut = ending !== 'complete' && part === parts.at(-1);
-      if (part.type === 'call' && !mayBeCut) part.arguments ||= '{}';
-    }
     const detail = ending === 'filtered' ? (this.#stop.stop_details?.explanation ?? 'refusal') : undefined;
-    return { parts, ending, detail, usage: this.#usage() };
+    return { parts: this.#blocks.parts(ending), ending, detail, usage: this.#usage() };
   }
 
   #start(index: number, block: Piece): void {
-    if (block.type === 'text') this.#parts.set(index, { type: 'text', text: '' });
-    if (block.type === 'thinking') this.#parts.set(index, { type: 'reasoning', text: '' });
+    if (block.type === 'text') this.#blocks.begin(index, { type: 'text', text: '' });
+    if (block.type === 'thinking') this.#blocks.begin(index, { type: 'reasoning', text: '' });
     if (block.type === 'redacted_thinking') {
-      this.#parts.set(index, { type: 'reasoning', text: '', opaque: { redacted: block.data } });
+      this.#blocks.begin(index, { type: 'reasoning', text: '', opaque: { redacted: block.data } });
     }
     if (block.type === 'tool_use') {
       const input = Object.keys(block.input ?? {}).length > 0 ? JSON.stringify(block.input) : '';
-      this.#parts.set(index, { type: 'call', id: block.id ?? '', name: block.name ?? '', arguments: input });
+      this.#blocks.begin(index, { type: 'call', id: block.id ?? '', name: block.name ?? '', arguments: input });
     }
     this.#extend(index, block);
   }
 
   #extend(index: number, piece: Piece): void {
-    const part = this.#parts.get(index);
-    if (!part) return;
-    if (part.type === 'call') {
-      part.arguments += piece.partial_json ?? '';
-      return;
-    }
-    if (piece.signature) part.opaque = { signature: `${part.opaque?.signature ?? ''}${piece.signature}` };
-    const more = piece.text || piece.thinking;
-    if (!more) return;
-    part.text += more;
-    this.#onDelta({ type: part.type, text: more });
+    this.#blocks.extend(index, piece.partial_json || piece.text || piece.thinking, piece.signature);
   }
 
   /** Counts are running totals, and a later event may leave some out. */
@@ -138,9 +119,12 @@ export class AnthropicReader implements ReplyReader {
   #usage(): Usage | undefined {
     if (!this.#tokens) return undefined;
     const { input, output, cacheRead, cacheWrite, thinking } = this.#tokens;
-    const prompt = input + cacheRead + cacheWrite;
-    // Zeroes come from a gateway that does not count, and would be priced as free.
-    if (prompt + output === 0) return undefined;
-    return { prompt, completion: output, cacheRead, cacheWrite, reasoning: thinking };
+    return usageOf({
+      prompt: input + cacheRead + cacheWrite,
+      completion: output,
+      cacheRead,
+      cacheWrite,
+      reasoning: thinking,
+    });
   }
 }

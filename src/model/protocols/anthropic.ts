@@ -1,94 +1,84 @@
-// Anthropic's Messages API.
+// Anthropic's Messages API, at Anthropic and on Vertex AI.
 import { type JsonObject, parseJson } from '../../events/json.js';
 import type { ReplyPart, ToolSpec } from '../../events/reply.js';
-import type { Message } from '../messages.js';
-import type { Encoder, Protocol, Recipient } from '../protocol.js';
+import type { Encoder, Picture, Protocol, Recipient, Shown } from '../protocol.js';
+import { claudeThinking, INTERLEAVED_THINKING, wantsInterleaving } from '../reasoning.js';
+import { remembered } from '../remembered.js';
 import { AnthropicReader } from './anthropic-reader.js';
-import { joinObjects, NOTHING, orNothing, remembered, toJson, validCallId, validToolName } from './wire.js';
+import { joinObjects, listField, toJson, turnsOf } from './wire.js';
 
 export const anthropic: Protocol = {
-  // Every model since Claude 3.7 allows this much, and an older one states its own limit when it refuses.
-  defaultOutputTokens: 32_000,
   path: (basePath) => `${basePath.replace(/\/v1(\/messages)?$/, '')}/v1/messages`,
-  headers: (key) => ({ 'anthropic-version': '2023-06-01', ...(key && { 'x-api-key': key }) }),
-  encoder,
+  headers: (recipient) => ({ 'anthropic-version': '2023-06-01', ...betas(recipient) }),
+  encoder: (recipient) => encoder(recipient, { model: recipient.id }),
   reader: (onDelta) => new AnthropicReader(onDelta),
 };
 
-const CALL_ID = /^[\w-]{1,64}$/;
+export const vertexClaude: Protocol = {
+  path(basePath, { id, dialect }) {
+    const method = dialect.stream ? 'streamRawPredict' : 'rawPredict';
+    return `${basePath}/publishers/anthropic/models/${encodeURIComponent(id).replace('%40', '@')}:${method}`;
+  },
+  headers: betas,
+  encoder: (recipient) => encoder(recipient, { anthropic_version: 'vertex-2023-10-16' }),
+  reader: anthropic.reader,
+};
 
-/** The blocks of adjacent messages from one side, as JSON with commas between. */
-interface Turn {
-  role: 'user' | 'assistant';
-  blocks: string;
+function betas(recipient: Recipient): Record<string, string> {
+  return wantsInterleaving(recipient) ? { 'anthropic-beta': INTERLEAVED_THINKING } : {};
 }
 
 const encodeTool = remembered(({ name, description, parameters }: ToolSpec) =>
   toJson({ name, description, input_schema: parameters }),
 );
+const encodeBlocks = remembered((message: Shown) => blocksOf(message).map(toJson).join(','));
 
-function encoder(recipient: Recipient): Encoder {
-  const { dialect } = recipient;
-  const encodeBlocks = remembered((message: Message) => blocksOf(message, recipient).map(toJson).join(','));
+function encoder(recipient: Recipient, head: JsonObject): Encoder {
+  const { dialect, temperature } = recipient;
   const marked = (blocks: string): string =>
     dialect.cacheMarks ? `${blocks.slice(0, -1)},"cache_control":{"type":"ephemeral"}}` : blocks;
-  return ({ system, tools, messages }, maxOutputTokens) => {
-    const turns: Turn[] = [];
-    for (const message of messages) {
-      const role = message.role === 'assistant' ? 'assistant' : 'user';
-      const last = turns.at(-1);
-      if (last?.role === role) last.blocks += `,${encodeBlocks(message)}`;
-      else turns.push({ role, blocks: encodeBlocks(message) });
-    }
-    // Three marks of the four allowed: after the tools and system prompt, at the end, and where the last request
-    // ended. The cache looks back only 20 blocks from a mark, which many parallel calls would pass.
-    for (const turn of turns.slice(-3)) if (turn.role === 'user') turn.blocks = marked(turn.blocks);
-    return joinObjects(
-      toJson({ model: recipient.id }),
-      tools.length > 0 ? `{"tools":[${tools.map(encodeTool).join(',')}]}` : '{}',
-      /\S/.test(system) ? `{"system":[${marked(toJson({ type: 'text', text: system }))}]}` : '{}',
-      `{"messages":[${turns.map(({ role, blocks }) => `{"role":"${role}","content":[${blocks}]}`).join(',')}]}`,
+  return ({ system, tools, messages }, maxOutputTokens) =>
+    joinObjects(
+      toJson(head),
+      listField(
+        'tools',
+        tools.map((tool) => encodeTool(tool)),
+      ),
+      listField('system', system ? [marked(toJson({ type: 'text', text: system }))] : []),
+      listField('messages', turnsOf(messages, encodeBlocks, marked)),
       toJson({
         stream: dialect.stream,
-        temperature: dialect.temperature ? recipient.temperature : undefined,
+        temperature: temperature && Math.min(temperature, 1),
+        ...claudeThinking(recipient, messages, maxOutputTokens),
         max_tokens: maxOutputTokens,
       }),
     );
-  };
 }
 
-/** Never empty. */
-function blocksOf(message: Message, { name, dialect }: Recipient): JsonObject[] {
-  switch (message.role) {
-    case 'user':
-      return [{ type: 'text', text: orNothing(message.text) }];
-    case 'tool': {
-      const id = validCallId(message.callId, CALL_ID);
-      const isError = message.isError || undefined;
-      return [{ type: 'tool_result', tool_use_id: id, content: orNothing(message.text), is_error: isError }];
-    }
-    case 'assistant': {
-      const keepsThinking = message.model === name && dialect.signatures;
-      const blocks = message.parts.map((part) => blockOf(part, keepsThinking)).filter((block) => block !== undefined);
-      // A turn may be neither empty nor end in thinking.
-      const endsWell = blocks.at(-1)?.type === 'text' || blocks.some((block) => block.type === 'tool_use');
-      return endsWell ? blocks : [...blocks, { type: 'text', text: NOTHING }];
-    }
-  }
+function blocksOf(message: Shown): JsonObject[] {
+  if (message.role === 'assistant') return message.parts.flatMap(blockOf);
+  const blocks = [{ type: 'text', text: message.text }, ...message.pictures.map(imageBlock)];
+  if (message.role === 'user') return blocks;
+  // The result of a failed call may hold only text.
+  const isPlain = message.pictures.length === 0;
+  const is_error = (isPlain && message.isError) || undefined;
+  return [{ type: 'tool_result', tool_use_id: message.callId, content: isPlain ? message.text : blocks, is_error }];
 }
 
-function blockOf(part: ReplyPart, keepsThinking: boolean): JsonObject | undefined {
+function imageBlock({ mediaType, base64 }: Picture): JsonObject {
+  return { type: 'image', source: { type: 'base64', media_type: mediaType, data: base64 } };
+}
+
+function blockOf(part: ReplyPart): JsonObject[] {
   switch (part.type) {
     case 'text':
-      return /\S/.test(part.text) ? { type: 'text', text: part.text } : undefined;
-    case 'call': {
-      const input = parseJson(part.arguments) ?? {};
-      return { type: 'tool_use', id: validCallId(part.id, CALL_ID), name: validToolName(part.name), input };
-    }
+      return [{ type: 'text', text: part.text }];
+    case 'call':
+      return [{ type: 'tool_use', id: part.id, name: part.name, input: parseJson(part.arguments) }];
     case 'reasoning': {
-      const { signature, redacted } = (keepsThinking && part.opaque) || {};
-      if (redacted) return { type: 'redacted_thinking', data: redacted };
-      return signature ? { type: 'thinking', thinking: part.text, signature } : undefined;
+      const { signature, redacted } = part.opaque ?? {};
+      if (redacted) return [{ type: 'redacted_thinking', data: redacted }];
+      return signature ? [{ type: 'thinking', thinking: part.text, signature }] : [];
     }
   }
 }

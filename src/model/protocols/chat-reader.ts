@@ -6,11 +6,7 @@ import type { Call, Reply, ReplyPart, Usage } from '../../events/reply.js';
 import { BrokenReply } from '../failures.js';
 import type { ReplyReader, WireReply } from '../protocol.js';
 import { Refusal } from '../refusal.js';
-import { parseWire } from './wire.js';
-
-const text = z.string().nullish();
-/** An odd figure is not worth losing the reply for. */
-const count = z.number().nonnegative().nullish().catch(undefined);
+import { count, parseWire, text, usageOf } from './wire.js';
 
 const CallPiece = z.object({
   index: z.number().nullish(),
@@ -111,7 +107,7 @@ export class ChatReader implements ReplyReader {
     if (this.#text) parts.push({ type: 'text', text: this.#text });
     parts.push(...this.#calls);
     const detail = ending === 'filtered' || ending === 'malformed_call' ? this.#refusal || this.#finish : undefined;
-    return { parts, ending, detail, usage: this.#counts && usageOf(this.#counts), cost: costOf(this.#counts) };
+    return { parts, ending, detail, usage: this.#counts && usageIn(this.#counts), cost: costOf(this.#counts) };
   }
 
   #statedEnding(): Reply['ending'] | undefined {
@@ -201,16 +197,15 @@ function isUnsignedThinking({ type, format, signature }: JsonObject): boolean {
   return type === 'reasoning.text' && String(format).startsWith('anthropic') && !signature;
 }
 
-function usageOf(counts: Counts): Usage {
-  const prompt = counts.prompt_tokens ?? 0;
-  return {
-    prompt,
+function usageIn(counts: Counts): Usage | undefined {
+  return usageOf({
+    prompt: counts.prompt_tokens,
     // xAI and Gemini count reasoning in the total, and not in the completion.
-    completion: Math.max(counts.completion_tokens ?? 0, (counts.total_tokens ?? 0) - prompt),
-    cacheRead: counts.prompt_tokens_details?.cached_tokens ?? counts.prompt_cache_hit_tokens ?? 0,
-    cacheWrite: counts.prompt_tokens_details?.cache_write_tokens ?? counts.cache_creation_input_tokens ?? 0,
-    reasoning: counts.completion_tokens_details?.reasoning_tokens ?? 0,
-  };
+    completion: Math.max(counts.completion_tokens ?? 0, (counts.total_tokens ?? 0) - (counts.prompt_tokens ?? 0)),
+    cacheRead: counts.prompt_tokens_details?.cached_tokens ?? counts.prompt_cache_hit_tokens,
+    cacheWrite: counts.prompt_tokens_details?.cache_write_tokens ?? counts.cache_creation_input_tokens,
+    reasoning: counts.completion_tokens_details?.reasoning_tokens,
+  });
 }
 
 /** With the user's own key behind OpenRouter, `cost` is only OpenRouter's fee. */

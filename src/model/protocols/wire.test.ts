@@ -1,99 +1,141 @@
 // What holds for every protocol.
 import { LLMock } from '@copilotkit/aimock';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
-import { chatSays, claudeSays, provider } from '../../../test/support/provider.js';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { encodeFor, optionsOf, PROTOCOL_MODELS, violationsIn } from '../../../test/support/protocols.js';
+import { answered, HELLO, LS, picture, provider, readBlob, saying } from '../../../test/support/provider.js';
 import { Model } from '../model.js';
 
 const awkward = fc.string({
   unit: fc.constantFrom('a', ' ', '\n', '"', '\\', 'ud83d', '\ud83d', '\ude00', '}'),
   maxLength: 5,
 });
+const json = fc.dictionary(awkward, awkward).map((input) => JSON.stringify(input));
+const call = fc.record({
+  id: awkward,
+  name: awkward,
+  input: fc.oneof(json, awkward),
+  result: awkward,
+  hasImage: fc.boolean(),
+});
 const step = fc.record({
+  isOwn: fc.boolean(),
   text: awkward,
   thought: fc.option(awkward),
-  calls: fc.array(fc.record({ id: awkward, name: awkward, input: fc.dictionary(awkward, awkward), result: awkward }), {
-    maxLength: 3,
-  }),
+  calls: fc.array(call, { maxLength: 3 }),
   followUp: fc.option(awkward),
 });
 
-function messagesOf({ text, thought, calls, followUp }, turn, model) {
+function messagesOf({ isOwn, text, thought, calls, followUp }, turn, name) {
+  const seal = isOwn ? thought && 'own-seal' : 'foreign-seal';
+  const opaque = { signature: seal, encrypted: seal, thoughtSignature: seal };
   const made = calls.map(({ id, name, input }, k) => ({
     type: 'call',
     id: `${turn}_${k}_${id}`,
     name,
-    arguments: JSON.stringify(input),
+    arguments: input,
+    opaque,
   }));
-  const reasoning = thought === null ? [] : [{ type: 'reasoning', text: thought, opaque: { signature: thought } }];
+  const reasoning = thought === null ? [] : [{ type: 'reasoning', text: thought, opaque }];
+  const results = calls.map(({ result, hasImage }, k) => ({
+    role: 'tool',
+    callId: made[k].id,
+    text: result,
+    isError: k === 1,
+    images: hasImage ? [picture(9)] : [],
+  }));
   return [
-    { role: 'assistant', model, parts: [...reasoning, { type: 'text', text }, ...made] },
-    ...made.map(({ id }, k) => ({ role: 'tool', callId: id, text: calls[k].result, isError: false })),
-    ...(followUp !== null || made.length === 0 ? [{ role: 'user', text: followUp ?? '' }] : []),
+    { role: 'assistant', model: isOwn ? name : 'other/model', parts: [...reasoning, { type: 'text', text }, ...made] },
+    ...results.reverse(),
+    ...(followUp === null ? [] : [{ role: 'user', text: followUp }]),
   ];
 }
 
-function expectValid(raw) {
-  const calls = [];
-  const results = [];
-  const { messages } = JSON.parse(raw, function (key, value) {
-    expect(key.isWellFormed() && (typeof value !== 'string' || value.isWellFormed())).toBe(true);
-    if (key === 'arguments') expect(JSON.stringify(JSON.parse(value))).not.toMatch(/(?<!\\)(\\\\)*\\ud[89a-f]/);
-    if (key === 'content' && value !== null) expect(value.length).toBeGreaterThan(0);
-    if (key === 'text') expect(value).toMatch(/\S/);
-    if (key === 'signature') expect(value).not.toBe('');
-    if (key === 'name' || key === 'tool_use_id') expect(value).toMatch(/^[\w-]{1,64}$/);
-    if (key === 'id') calls.push(this.id);
-    if (key === 'tool_call_id' || key === 'tool_use_id') results.push(value);
-    return value;
-  });
-  expect(results).toEqual(calls);
-  expect(new Set(calls).size).toBe(calls.length);
-  expect(messages.every((message) => message.content || message.tool_calls)).toBe(true);
-  expect(raw.split('"cache_control"').length - 1).toBeLessThanOrEqual(4);
-}
+const unmarked = ({ raw }) =>
+  raw.replace(/,"cache_control":\{"type":"ephemeral"\}|,\{"cachePoint":\{"type":"default"\}\}/g, '');
+const untilSettings = (raw) =>
+  raw.slice(0, [...raw.matchAll(/\],"(stream|generationConfig|inferenceConfig)"/g)].at(-1).index);
 
-test.each([
-  ['openai/x', chatSays('Hi.')],
-  ['mistral/x', chatSays('Hi.')],
-  ['openrouter/anthropic/claude-x', chatSays('Hi.')],
-  ['anthropic/x', claudeSays('Hi.')],
-])('%s: any history makes a valid request that extends the one before it', async (name, answer) => {
-  const { complete, requests } = await provider(name, [answer]);
-  const unmarked = ({ raw }) => raw.replaceAll(',"cache_control":{"type":"ephemeral"}', '');
+test.each(PROTOCOL_MODELS)('%s: any history makes a valid request that extends the one before it', async (name) => {
+  const { complete, requests } = await provider(name, [saying(name)], optionsOf(name));
   const property = fc.asyncProperty(fc.array(step, { minLength: 1, maxLength: 4 }), async (steps) => {
-    const messages = [{ role: 'user', text: 'Begin.' }];
-    await complete({ system: 'Be brief.', tools: [], messages });
+    const request = { ...HELLO, tools: [LS], messages: [...HELLO.messages], readBlob };
+    await complete(request);
     for (const [turn, next] of steps.entries()) {
-      const before = unmarked(requests.at(-1));
-      messages.push(...messagesOf(next, turn, name));
-      await complete({ system: 'Be brief.', tools: [], messages });
-      expectValid(requests.at(-1).raw);
-      expect(unmarked(requests.at(-1)).startsWith(before.slice(0, before.lastIndexOf('],"stream"')))).toBe(true);
+      const before = untilSettings(unmarked(requests.at(-1)));
+      request.messages.push(...messagesOf(next, turn, name));
+      await complete(request);
+      expect(violationsIn(name, requests.at(-1).body)).toEqual([]);
+      expect(requests.at(-1).raw).not.toContain('foreign-seal');
+      expect(unmarked(requests.at(-1)).slice(0, before.length)).toBe(before);
     }
+    // What a condensation may leave: no opening message, and no tools.
+    const tail = { ...request, tools: [], messages: request.messages.slice(1) };
+    expect(violationsIn(name, await encodeFor(name, tail))).toEqual([]);
   });
   await fc.assert(property, { seed: 7, numRuns: 25 });
 });
 
-test.each(['openai/gpt-4o', 'anthropic/claude-haiku-4-5'])(
-  '%s: a call and its result pass an independent mock',
+test.each(PROTOCOL_MODELS.slice(0, -1))(
+  '%s: the rules catch a call with no result, and a result with no call',
   async (name) => {
-    const mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: 3 });
-    mock.on({ toolCallId: 'call_1' }, { content: 'It is sunny.' });
-    mock.onMessage('weather', { toolCalls: [{ id: 'call_1', name: 'weather', arguments: '{"city":"Köln"}' }] });
-    await mock.start();
-    onTestFinished(() => mock.stop());
-    const model = new Model(name, { baseUrl: `${mock.url}/v1`, retries: 0, env: {} });
-    const tools = [{ name: 'weather', description: 'Tells it.', parameters: { type: 'object' } }];
-    const messages = [{ role: 'user', text: 'How is the weather?' }];
-    const { parts } = await model.complete({ system: 'Be brief.', tools, messages });
-    expect(parts).toEqual([{ type: 'call', id: 'call_1', name: 'weather', arguments: '{"city":"Köln"}' }]);
-    messages.push(
-      { role: 'assistant', parts, model: name },
-      { role: 'tool', callId: 'call_1', text: 'Sun.', isError: false },
+    const request = answered(
+      { ...HELLO, tools: [LS] },
+      { parts: [{ type: 'call', id: 'a', name: 'ls', arguments: '{}' }] },
     );
-    expect((await model.complete({ system: 'Be brief.', tools, messages })).parts).toEqual([
-      { type: 'text', text: 'It is sunny.' },
-    ]);
+    for (const lost of [1, 2]) {
+      const broken = { ...request, messages: request.messages.toSpliced(lost, 1) };
+      expect(violationsIn(name, await encodeFor(name, broken))).not.toEqual([]);
+    }
   },
 );
+
+test.each(PROTOCOL_MODELS)('%s: an old message is not encoded again', async (name) => {
+  const { complete } = await provider(name, [saying(name)], optionsOf(name));
+  let reads = 0;
+  const watched = {
+    type: 'call',
+    id: 'a',
+    name: 'ls',
+    get arguments() {
+      reads += 1;
+      return '{"path":"a-path"}';
+    },
+  };
+  const result = { role: 'tool', callId: 'a', text: 'Done.', isError: false };
+  let request = {
+    ...HELLO,
+    tools: [LS],
+    messages: [...HELLO.messages, { role: 'assistant', parts: [watched] }, result],
+  };
+  request = answered(request, await complete(request));
+  const readsAtFirst = reads;
+  const stringify = vi.spyOn(JSON, 'stringify');
+  onTestFinished(() => stringify.mockRestore());
+  await complete(request);
+  expect(reads).toBe(readsAtFirst);
+  expect(stringify.mock.results.filter(({ value }) => value?.includes('a-path'))).toEqual([]);
+});
+
+test.each([
+  'openai/gpt-4o',
+  'openai/responses/gpt-5',
+  'anthropic/claude-haiku-4-5',
+  'gemini/gemini-3-pro-preview',
+  'vertex_ai/gemini-2.5-flash',
+  'azure/my-deployment',
+  'ollama/qwen3',
+  'bedrock/us.anthropic.claude-haiku-4-5-20251001-v1:0',
+])('%s: a call and its result pass an independent mock', async (name) => {
+  const mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: 3 });
+  mock.on({ predicate: ({ messages }) => messages.at(-1).role === 'tool' }, { content: 'It is sunny.' });
+  mock.onMessage('weather', { toolCalls: [{ name: 'weather', arguments: '{"city":"Köln"}' }] });
+  await mock.start();
+  onTestFinished(() => mock.stop());
+  const ending = { openai: '/v1', azure: '?api-version=2024-10-21' }[name.split('/')[0]] ?? '';
+  const model = new Model(name, { baseUrl: `${mock.url}${ending}`, retries: 0, env: { GOOGLE_CLOUD_PROJECT: 'shop' } });
+  const request = { ...HELLO, tools: [{ ...LS, name: 'weather' }], messages: [{ role: 'user', text: 'The weather?' }] };
+  const reply = await model.complete(request);
+  expect(reply.parts.at(-1)).toMatchObject({ type: 'call', name: 'weather', arguments: '{"city":"Köln"}' });
+  expect((await model.complete(answered(request, reply))).parts.at(-1)).toEqual({ type: 'text', text: 'It is sunny.' });
+});

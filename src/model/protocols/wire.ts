@@ -1,11 +1,18 @@
 // JSON as providers want to get it, and as they send it.
-import type * as z from 'zod';
+import * as z from 'zod';
 import { isJsonObject, parseJson } from '../../events/json.js';
+import type { ToolSpec, Usage } from '../../events/reply.js';
 import { BrokenReply } from '../failures.js';
+import type { Picture, Shown } from '../protocol.js';
 import { Refusal } from '../refusal.js';
+import { remembered } from '../remembered.js';
 
-/** Providers refuse an empty message, and the turns have to keep their order. */
-export const NOTHING = '(empty)';
+/** What Google says to put on a call that Gemini did not make. */
+export const PLACEHOLDER_SIGNATURE = 'skip_thought_signature_validator';
+
+/** Fields of a reply that may be absent. An odd figure is not worth losing the reply for. */
+export const text = z.string().nullish();
+export const count = z.number().nonnegative().nullish().catch(undefined);
 
 /** Like JSON.stringify, but half a surrogate pair, which providers refuse, becomes U+FFFD. */
 export function toJson(value: unknown): string {
@@ -21,32 +28,51 @@ export function joinObjects(...objects: string[]): string {
   return `{${fields.join(',')}}`;
 }
 
-/** Encodes each object once, however many requests it is part of. */
-export function remembered<Value extends object>(encode: (value: Value) => string): (value: Value) => string {
-  const known = new WeakMap<Value, string>();
-  return (value) => {
-    const encoded = known.get(value) ?? encode(value);
-    known.set(value, encoded);
-    return encoded;
+/** An object with one field, a list of items that are already JSON. With no items the object is empty. */
+export function listField(name: string, items: readonly string[]): string {
+  return items.length > 0 ? `{"${name}":[${items.join(',')}]}` : '{}';
+}
+
+/** A tool as chat completions and Ollama take it. */
+export const functionTool = remembered(({ name, description, parameters }: ToolSpec) =>
+  toJson({ type: 'function', function: { name, description, parameters } }),
+);
+
+export function dataUrl({ mediaType, base64 }: Picture): string {
+  return `data:${mediaType};base64,${base64}`;
+}
+
+/**
+ * The messages of Anthropic and Bedrock, where results are the user's and adjacent messages from one side are one
+ * turn. `blocksOf` gives JSON with commas between. `mark` is applied at the end, and where the last request ended:
+ * the cache looks back only 20 blocks from a mark, which many parallel calls would pass.
+ */
+export function turnsOf(
+  messages: readonly Shown[],
+  blocksOf: (message: Shown) => string,
+  mark: (blocks: string) => string,
+): string[] {
+  const turns: { role: string; blocks: string }[] = [];
+  for (const message of messages) {
+    const role = message.role === 'assistant' ? 'assistant' : 'user';
+    const last = turns.at(-1);
+    if (last?.role === role) last.blocks += `,${blocksOf(message)}`;
+    else turns.push({ role, blocks: blocksOf(message) });
+  }
+  for (const turn of turns.slice(-3)) if (turn.role === 'user') turn.blocks = mark(turn.blocks);
+  return turns.map(({ role, blocks }) => `{"role":"${role}","content":[${blocks}]}`);
+}
+
+/** Zeroes come from a gateway that does not count, and would be priced as free. */
+export function usageOf(counts: { [Kind in keyof Usage]?: number | null }): Usage | undefined {
+  if (!counts.prompt && !counts.completion) return undefined;
+  return {
+    prompt: counts.prompt ?? 0,
+    completion: counts.completion ?? 0,
+    cacheRead: counts.cacheRead ?? 0,
+    cacheWrite: counts.cacheWrite ?? 0,
+    reasoning: counts.reasoning ?? 0,
   };
-}
-
-export function orNothing(text: string): string {
-  return /\S/.test(text) ? text : NOTHING;
-}
-
-/** A model may have called a tool by a name that no provider accepts back. */
-export function validToolName(name: string): string {
-  return name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';
-}
-
-/** `id` if it has the `form`, else nine letters and digits that depend on nothing else, so a result finds its call. */
-export function validCallId(id: string, form: RegExp): string {
-  if (form.test(id)) return id;
-  // FNV-1a, 64 bits.
-  let hash = 0xcbf29ce484222325n;
-  for (const byte of Buffer.from(id)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-  return hash.toString(36).padStart(9, '0').slice(-9);
 }
 
 /** Reads a document or an event. Where the schema does not allow for an `error`, one is thrown as a `Refusal`. */
