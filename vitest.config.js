@@ -17,6 +17,8 @@ export default defineConfig({
         test: {
           name: 'integration',
           include: ['test/integration/*.test.ts'],
+          // The recordings are not in this repository.
+          exclude: process.env.GLOVEBOX_RECORDINGS ? [] : ['test/integration/recordings.test.ts'],
           testTimeout: 900_000,
           hookTimeout: 900_000,
         },

@@ -25,12 +25,12 @@ export class Album {
   readonly #illustrated = new WeakMap<Message, Illustrated>();
 
   /** Reads the images that are new. */
-  async load({ messages, readBlob }: ModelRequest, types: readonly string[]): Promise<void> {
-    for (const message of messages) {
+  async load(request: ModelRequest, types: readonly string[]): Promise<void> {
+    for (const message of request.messages) {
       if (message.role === 'assistant' || !message.images?.length || this.#slots.has(message)) continue;
       const slots: Slot[] = [];
       for (const image of message.images) {
-        const content = objectionTo(image, types) ?? pictureOf(image, await readBlob?.(image.blob));
+        const content = objectionTo(image, types) ?? pictureOf(image, await request.readBlob?.(image.blob));
         slots.push({ message, image, content, wasAccepted: false });
       }
       this.#slots.set(message, slots);
@@ -72,7 +72,7 @@ export const NO_VISION = 'this model cannot see images';
  * image is among those that were never accepted. Too many, or too much in all, is the fault of any.
  */
 export function suspectsAmong(shown: readonly Slot[], words: string, isTooLarge: boolean): Slot[] {
-  if (!isTooLarge && !/image|media/i.test(words)) return [];
+  if (!isTooLarge && !/image|\bmedia\b/i.test(words)) return [];
   const isCrowded =
     isTooLarge || /many|much|at most|up to \d+ images|number of images|per (request|prompt)/i.test(words);
   const untried = shown.filter((slot) => !slot.wasAccepted);

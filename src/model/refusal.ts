@@ -55,7 +55,7 @@ const WINDOWS = [
   /configured limit of (\d+)/,
   /context size \((\d+)/,
   // An allowance for one minute bounds a request just as a window does.
-  /request too large.*Limit:? (\d+)/i,
+  /request too large(?!.*on output tokens).*Limit:? ([1-9]\d*)/i,
 ];
 
 /** The number that the first matching pattern captures. */

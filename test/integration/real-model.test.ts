@@ -4,22 +4,9 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { glovebox, ROOT } from '../support/cli.js';
 import { listen } from '../support/loopback.js';
-import { cached, fromCondaForge, run } from '../support/programs.js';
+import { fromCondaForge } from '../support/programs.js';
 import { scratch } from '../support/scratch.js';
-
-async function smallModel() {
-  const folder = await cached('smollm2-135m', async (venv) => {
-    await run('python3', ['-m', 'venv', venv]);
-    await run(join(venv, 'bin/pip'), ['install', 'gguf==0.19.0', 'huggingface_hub', 'ml_dtypes', 'safetensors']);
-    const convert = [
-      join(ROOT, 'test/support/smollm_to_gguf.py'),
-      'HuggingFaceTB/SmolLM2-135M-Instruct',
-      join(venv, 'model.gguf'),
-    ];
-    await run(join(venv, 'bin/python'), convert);
-  });
-  return join(folder, 'model.gguf');
-}
+import { smallModel } from '../support/small-model.js';
 
 async function serve(bin, model, window) {
   const { server, port, url } = await listen(() => {});
