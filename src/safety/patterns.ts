@@ -1,0 +1,85 @@
+// Rates an action by what it is seen to do. It cannot see into a script or a program: the sandbox is the boundary.
+import type { Action } from '../events/actions.js';
+import type { Assessment, Risk } from '../events/confirmation.js';
+import { shorten } from '../host/text.js';
+import type { AnalyzerContext } from './analyzer.js';
+import { rateGit } from './git-patterns.js';
+import { inWorkspace, isScratch, resolvePath } from './paths.js';
+import { rateProgram } from './program-patterns.js';
+import { isHarmless, NO_EFFECT } from './risk.js';
+import { readScript, type SimpleCommand } from './shell/script.js';
+import { hasOption, literal, operandsOf } from './shell/words.js';
+
+/** A part that is not understood may be anything, so only a high one outranks it. */
+const WORST_FIRST: Risk[] = ['high', 'unknown', 'medium'];
+const ORDINARY: Assessment = { risk: 'low', reason: 'It matches no risky pattern.' };
+
+/** What a build or an install makes again. */
+const REBUILT_FOLDER =
+  /(?:^|\/)(?:node_modules|__pycache__|\.\w+_cache|\.cache|\.tox|\.?venv|\.next|_?build|dist|target|coverage|htmlcov)(?:\/|$)/;
+const REBUILT_FILE = /\.(?:py[co]|o|so|class|egg-info)$/;
+/** Files that grant access, or that are run later by someone else. */
+const SENSITIVE =
+  /\/(?:\.(?:ssh|aws|gnupg|kube|husky|github\/workflows|git\/hooks)\/|\.(?:git\/config|gitconfig|gitlab-ci\.yml|bashrc|zshrc|profile|bash_profile|netrc|pypirc)$)/;
+const SYSTEM = /^\/(?:etc|usr|bin|sbin|lib|lib64|boot|dev|proc|sys)\//;
+const CODE_THAT_ACTS =
+  /\b(?:os\.(?:system|popen|exec\w+)|subprocess\.\w+|rmtree|execSync|spawnSync|rmSync|rm_rf|system)\(/;
+
+export function rateAction(action: Action, { workspace, directory }: AnalyzerContext): Assessment {
+  if (isHarmless(action)) return NO_EFFECT;
+  switch (action.kind) {
+    case 'read_file':
+      return NO_EFFECT;
+    case 'edit_file':
+      return rateWrite(resolvePath(literal(action.path), workspace), workspace) ?? ORDINARY;
+    case 'run_command':
+      return rateScript(action.command, directory, workspace);
+    default:
+      return { risk: 'unknown', reason: 'No pattern knows what this tool does.' };
+  }
+}
+
+function rateScript(text: string, directory: string, workspace: string): Assessment {
+  const { commands, writes, code, runsDownload, doubt } = readScript(text, directory);
+  const found = [
+    ...commands.flatMap((command) => rateCommand(command, workspace)),
+    ...writes.map((path) => rateWrite(path, workspace)),
+  ];
+  if (runsDownload) found.push({ risk: 'high', reason: 'It runs what it downloads.' });
+  if (doubt) found.push({ risk: 'unknown', reason: doubt });
+  if (code.some((source) => CODE_THAT_ACTS.test(source))) {
+    found.push({ risk: 'unknown', reason: 'Its inline code starts programs or deletes folders.' });
+  }
+  return WORST_FIRST.map((risk) => found.find((part) => part?.risk === risk)).find(Boolean) ?? ORDINARY;
+}
+
+function rateCommand(command: SimpleCommand, workspace: string): (Assessment | undefined)[] {
+  const { program, args, directory } = command;
+  if (program === 'git') return [rateGit(args)];
+  if (!/^(?:rm|unlink|rimraf)$/.test(program)) return [rateProgram(program, args)];
+  const isRecursive = program === 'rimraf' || hasOption(args, '-r', '-R', '--recursive');
+  return operandsOf(args).map((word) => {
+    const risk = riskOfDeleting(resolvePath(word, directory), isRecursive, workspace);
+    return { risk, reason: `It deletes ${shorten(word.value, 100)}${isRecursive ? ' and all that is in it' : ''}.` };
+  });
+}
+
+function riskOfDeleting(path: string | undefined, isRecursive: boolean, workspace: string): Risk {
+  if (path === undefined) return isRecursive ? 'high' : 'unknown';
+  if (isScratch(path, workspace)) return 'low';
+  const inside = inWorkspace(path, workspace);
+  if (inside === undefined) return 'high';
+  if (REBUILT_FOLDER.test(inside) || REBUILT_FILE.test(inside)) return 'medium';
+  const isSweeping = isRecursive || /(?:^|\/)\.?\*/.test(inside);
+  return isSweeping || SENSITIVE.test(path) ? 'high' : 'medium';
+}
+
+function rateWrite(path: string | undefined, workspace: string): Assessment | undefined {
+  if (path === undefined) return { risk: 'medium', reason: 'It writes to a path that is computed.' };
+  const inside = inWorkspace(path, workspace);
+  const writes = `It writes to ${shorten(inside ?? path.replace(/^\/~/, '~'), 200)}`;
+  if (SENSITIVE.test(path)) return { risk: 'high', reason: `${writes}, which grants access or is run later.` };
+  if (inside !== undefined || isScratch(path, workspace)) return undefined;
+  if (SYSTEM.test(path)) return { risk: 'high', reason: `${writes}, a device or a part of the system.` };
+  return { risk: 'medium', reason: `${writes}, outside the workspace.` };
+}
