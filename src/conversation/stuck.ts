@@ -1,7 +1,7 @@
 // Notices an agent that goes in circles. It keeps three steps and a few counts, however long the log is.
 import type { Action } from '../events/actions.js';
 import type { Event, EventOf } from '../events/events.js';
-import { callsOf, textOf } from '../events/reply.js';
+import { callsOf } from '../events/reply.js';
 import { steadyText } from './steady-text.js';
 
 export interface Verdict {
@@ -30,6 +30,8 @@ interface Loop {
   grace: number;
 }
 
+/** Whatever its words, a reply with no call does nothing. */
+const SPEECH: Step = { action: 'speech', result: '', kind: 'speech' };
 const LONGEST_CYCLE = 3;
 /** The rounds at which the nudge comes. */
 const ROUNDS = { failure: 3, speech: 3, cycle: 3, success: 4, error: 4, thought: 5, wait: 30 };
@@ -37,10 +39,11 @@ const ROUNDS_AFTER_NUDGE = 2;
 /** A nudge is forgotten after this many steps with no loop. */
 const STEPS_TO_FORGET = 20;
 const SHORTEST_WAIT_MS = 900;
-const WAITS = /^\s*$|\b(?:sleep|wait|watch)\b/;
+/** As a word of its own, so not in the name of a test file. */
+const WAITS = /^\s*$|(?<![\w/])(?:sleep|wait|watch)(?![\w./])/;
 /** A command that changes files is a new attempt, even if the test after it fails as before. */
 const CHANGES_FILES = /(?<![\d&=-])>>?\s?(?![&>\s]|\/dev\/)|\b(?:(?:sed|perl) -\w*i|(?:tee|patch|cp|mv|git apply) )/;
-const ONLY_STATUS = /^\s*\[exit code \d+\]\s*$/;
+const ONLY_STATUS = /^\s*(?:\[The directory is now .*\]\n)?\[exit code \d+\]\s*$/;
 
 export class Repetition {
   #trail = new Trail();
@@ -57,7 +60,7 @@ export class Repetition {
         break;
       case 'reply':
         this.#started = new Map(callsOf(event).map((call) => [call.id, { call: call.name + call.arguments }]));
-        if (this.#started.size === 0) this.#trail.addSpeech(textOf(event));
+        if (this.#started.size === 0) this.#trail.add(SPEECH);
         break;
       case 'action':
         this.#started.set(event.callId, { call: wordingOf(event.action), action: event.action, time: event.time });
@@ -100,11 +103,6 @@ class Trail {
     else if (this.#steps - this.#lastLoopAt >= STEPS_TO_FORGET) this.#nudgedAt.clear();
   }
 
-  addSpeech(text: string): void {
-    const earlier = this.#recent.find(({ kind, action }) => kind === 'speech' && isSimilar(action, text));
-    this.add(earlier ?? { action: text, result: '', kind: 'speech' });
-  }
-
   noteNudge(): void {
     if (this.#loop) this.#nudgedAt.set(this.#loop.key, this.#steps);
   }
@@ -145,7 +143,7 @@ class Trail {
 
 function describe(kind: Step['kind'] | 'cycle', rounds: number, length: number): string {
   if (kind === 'wait') return `waited ${rounds} times with no change`;
-  if (kind === 'speech') return `said much the same ${rounds} times in a row without acting`;
+  if (kind === 'speech') return `replied ${rounds} times in a row without acting`;
   if (kind === 'cycle') return `gone through the same ${length} steps ${rounds} times, with the same results`;
   return `repeated one action ${rounds} times, with the same result`;
 }
@@ -171,13 +169,4 @@ function stepOf(wording: string, action: Action | undefined, event: EventOf<'obs
   // Searches that find nothing all fail alike, and in silence.
   const isNewAttempt = ONLY_STATUS.test(text) || CHANGES_FILES.test(action.command);
   return { ...step, kind: 'failure', error: isNewAttempt ? undefined : step.result };
-}
-
-/** At least half of all their words are in both. */
-function isSimilar(one: string, other: string): boolean {
-  const wordsOf = (text: string) => new Set(text.toLowerCase().match(/\p{L}+/gu));
-  const words = wordsOf(one);
-  const otherWords = wordsOf(other);
-  const shared = [...words].filter((word) => otherWords.has(word)).length;
-  return shared * 2 >= words.size + otherWords.size - shared;
 }
