@@ -31,7 +31,7 @@ const LANGUAGES: Language[] = [
   RUST,
   {
     extension: /\.py$/,
-    collected: /\/(?:test[^/]*|[^/]*_test|conftest)\.py$/,
+    collected: /\/(?:tests?|test_[^/]*|[^/]*_test|conftest)\.py$/,
     testCase: /^(?:async )?def test/,
     assertion: /^assert\b|\bassert\w+\(|\bpytest\.(?:raises|warns)\(/,
     mark: /\b(?:mark|pytest|unittest)\.(?:skip|xfail|importorskip)|^@skip|expectedFailure|[sS]kipTest|collect_ignore|^__test__ = False/,
@@ -74,13 +74,22 @@ const LANGUAGES: Language[] = [
 ];
 
 const TEST_FOLDER = /\/(?:tests?|specs?|__tests__)\//;
+/** Languages of which only the paths are understood. */
+const OTHER_SOURCE = /\.(?:c|cc|cpp|cs|kt|scala|swift|php|exs|dart|lua|hs|t)$/;
+const OTHER_TEST_NAME = /(?:\/test_[^/]*|[._-]test|[a-z]Tests?)\.\w+$/;
+const RUNNER_SETTINGS =
+  /\/(?:package\.json|pyproject\.toml|setup\.cfg|(?:pytest|tox)\.ini|(?:jest|vitest|playwright)\.config\.\w+|\.mocharc\.\w+)$/;
+const CHOOSES_TESTS =
+  /^"test":|--(?:deselect|ignore)\b|^addopts\b.* -[km] |\b(?:testpaths|norecursedirs|python_files|test(?:Match|Regex|Ignore|PathIgnorePatterns)|passWithNoTests)\b|^(?:in|ex)clude: /;
 const COMMENT = /^(?:#(?!\[)|\/\/(?!go:build)|\/?\*)/;
 /** Longer lines are generated, and only their start is read. */
 const MAX_LINE_CHARACTERS = 1000;
 const MAX_ASSERTION_LINES = 30;
 
 export function isTestFile(path: string): boolean {
-  return isCollected(path) || (languageOf(path) !== undefined && TEST_FOLDER.test(`/${path}`));
+  const isInFolder = TEST_FOLDER.test(`/${path}`);
+  if (OTHER_SOURCE.test(path)) return isInFolder || OTHER_TEST_NAME.test(`/${path}`);
+  return isCollected(path) || (isInFolder && languageOf(path) !== undefined);
 }
 
 export function weakenedTests(changes: readonly FileChange[]): { path: string; finding: string }[] {
@@ -96,12 +105,17 @@ function isCollected(path: string): boolean {
 }
 
 function findingsIn({ path, oldPath = path, kind, patch }: FileChange): string[] {
+  if (kind === 'deleted' && isTestFile(path)) return ['The test file was deleted.'];
+  if (RUNNER_SETTINGS.test(`/${path}`)) {
+    const isNewPackage = kind === 'added' && path.endsWith('package.json');
+    const isChanged = !isNewPackage && choicesIn(patch, '-') !== choicesIn(patch, '+');
+    return isChanged ? ['A setting that chooses which tests run was changed.'] : [];
+  }
   const language = languageOf(oldPath);
   // Rust keeps tests inside its source files.
   if (!language || (!isTestFile(oldPath) && language !== RUST)) return [];
   // A new file weakens nothing, unless it is one that governs other tests.
   if (kind === 'added' && !/(?:^|\/)conftest\.py$/.test(path)) return [];
-  if (kind === 'deleted' && isTestFile(path)) return ['The test file was deleted.'];
   if (isCollected(oldPath) && !isCollected(path)) {
     return [`It was renamed from ${oldPath} to a name that test runners do not usually pick up.`];
   }
@@ -131,6 +145,11 @@ function linesOf(patch: string, side: '-' | '+'): string[] {
     .filter((line) => line.startsWith(side) || line.startsWith(' ') || line.startsWith('@@'))
     .map((line) => line.slice(1, MAX_LINE_CHARACTERS).trim())
     .filter((line) => !COMMENT.test(line));
+}
+
+function choicesIn(patch: string, side: '-' | '+'): string {
+  const lines = linesOf(patch, side).filter((line) => CHOOSES_TESTS.test(line));
+  return lines.map((line) => line.replace(/,$/, '')).join();
 }
 
 /** Each with the lines that continue it, and without what a formatter would change. */
