@@ -8,12 +8,12 @@ const ERASES: Assessment = { risk: 'high', reason: 'It erases branches, stashes 
 const CHANGES: Assessment = { risk: 'medium', reason: "It changes git's history, settings or checked-out files." };
 const FETCHES: Assessment = { risk: 'medium', reason: 'It downloads a repository.' };
 const OPAQUE: Assessment = { risk: 'unknown', reason: 'What git would run cannot be seen.' };
+const NAMES_A_PROGRAM = /^(?:alias\.|core\.(?:sshcommand|hookspath|fsmonitor))/i;
 
 export function rateGit(allArgs: Word[]): Assessment | undefined {
   const [verb, ...args] = afterOptions(allArgs, '-C -c --git-dir --work-tree --namespace');
-  if (verb?.isComputed || allArgs.some(({ value }) => /^alias\.|^core\.(?:sshcommand|hookspath)/i.test(value))) {
-    return OPAQUE;
-  }
+  const settings = verb?.value === 'config' ? allArgs : allArgs.slice(0, -args.length - 1);
+  if (verb?.isComputed || settings.some(({ value }) => NAMES_A_PROGRAM.test(value))) return OPAQUE;
   const has = (...options: string[]) => hasOption(args, ...options);
   const operands = operandsOf(args);
   const first = operands[0]?.value ?? '';

@@ -7,8 +7,8 @@ import { rateGit } from './git-patterns.js';
 import { inWorkspace, isScratch, resolvePath } from './paths.js';
 import { rateProgram } from './program-patterns.js';
 import { isHarmless, NO_EFFECT } from './risk.js';
-import { readScript, type SimpleCommand } from './shell/script.js';
-import { hasOption, literal, operandsOf } from './shell/words.js';
+import { readScript, type Script } from './shell/script.js';
+import { literal } from './shell/words.js';
 
 /** A part that is not understood may be anything, so only a high one outranks it. */
 const WORST_FIRST: Risk[] = ['high', 'unknown', 'medium'];
@@ -20,10 +20,13 @@ const REBUILT_FOLDER =
 const REBUILT_FILE = /\.(?:py[co]|o|so|class|egg-info)$/;
 /** Files that grant access, or that are run later by someone else. */
 const SENSITIVE =
-  /\/(?:\.(?:ssh|aws|gnupg|kube|husky|github\/workflows|git\/hooks)\/|\.(?:git\/config|gitconfig|gitlab-ci\.yml|bashrc|zshrc|profile|bash_profile|netrc|pypirc)$)/;
-const SYSTEM = /^\/(?:etc|usr|bin|sbin|lib|lib64|boot|dev|proc|sys)\//;
+  /\/(?:\.(?:ssh|aws|gnupg|kube|husky|github\/workflows|git\/hooks)(?:\/|$)|\.(?:git\/config|gitconfig|gitlab-ci\.yml|bashrc|zshrc|profile|bash_profile|netrc|pypirc)$)/;
+const SYSTEM = /^\/(?:etc|usr|bin|sbin|lib|lib64|boot|dev|proc|sys)(?:\/|$)/;
+/** All of git's own files but a stale lock. */
+const GIT_DATA = /(?:^|\/)\.git(?:$|\/(?!.*\.lock$))/;
 const CODE_THAT_ACTS =
   /\b(?:os\.(?:system|popen|exec\w+)|subprocess\.\w+|rmtree|execSync|spawnSync|rmSync|rm_rf|system)\(/;
+const CODE_THAT_DELETES = /\b(?:os\.remove|unlink|unlinkSync)\(/;
 
 export function rateAction(action: Action, { workspace, directory }: AnalyzerContext): Assessment {
   if (isHarmless(action)) return NO_EFFECT;
@@ -40,9 +43,10 @@ export function rateAction(action: Action, { workspace, directory }: AnalyzerCon
 }
 
 function rateScript(text: string, directory: string, workspace: string): Assessment {
-  const { commands, writes, code, runsDownload, doubt } = readScript(text, directory);
+  const { commands, writes, deletes, code, runsDownload, doubt } = readScript(text, directory);
   const found = [
-    ...commands.flatMap((command) => rateCommand(command, workspace)),
+    ...commands.map(({ program, args }) => (program === 'git' ? rateGit(args) : rateProgram(program, args))),
+    ...deletes.map((deleted) => rateDelete(deleted, workspace)),
     ...writes.map((path) => rateWrite(path, workspace)),
   ];
   if (runsDownload) found.push({ risk: 'high', reason: 'It runs what it downloads.' });
@@ -50,25 +54,22 @@ function rateScript(text: string, directory: string, workspace: string): Assessm
   if (code.some((source) => CODE_THAT_ACTS.test(source))) {
     found.push({ risk: 'unknown', reason: 'Its inline code starts programs or deletes folders.' });
   }
+  if (code.some((source) => CODE_THAT_DELETES.test(source))) {
+    found.push({ risk: 'medium', reason: 'Its inline code deletes files.' });
+  }
   return WORST_FIRST.map((risk) => found.find((part) => part?.risk === risk)).find(Boolean) ?? ORDINARY;
 }
 
-function rateCommand(command: SimpleCommand, workspace: string): (Assessment | undefined)[] {
-  const { program, args, directory } = command;
-  if (program === 'git') return [rateGit(args)];
-  if (!/^(?:rm|unlink|rimraf)$/.test(program)) return [rateProgram(program, args)];
-  const isRecursive = program === 'rimraf' || hasOption(args, '-r', '-R', '--recursive');
-  return operandsOf(args).map((word) => {
-    const risk = riskOfDeleting(resolvePath(word, directory), isRecursive, workspace);
-    return { risk, reason: `It deletes ${shorten(word.value, 100)}${isRecursive ? ' and all that is in it' : ''}.` };
-  });
+function rateDelete({ path, word, isRecursive }: Script['deletes'][number], workspace: string): Assessment {
+  const reason = `It deletes ${shorten(word.value, 100)}${isRecursive ? ' and all that is in it' : ''}.`;
+  return { risk: riskOfDeleting(path, isRecursive, workspace), reason };
 }
 
 function riskOfDeleting(path: string | undefined, isRecursive: boolean, workspace: string): Risk {
   if (path === undefined) return isRecursive ? 'high' : 'unknown';
   if (isScratch(path, workspace)) return 'low';
   const inside = inWorkspace(path, workspace);
-  if (inside === undefined) return 'high';
+  if (inside === undefined || GIT_DATA.test(inside)) return 'high';
   if (REBUILT_FOLDER.test(inside) || REBUILT_FILE.test(inside)) return 'medium';
   const isSweeping = isRecursive || /(?:^|\/)\.?\*/.test(inside);
   return isSweeping || SENSITIVE.test(path) ? 'high' : 'medium';

@@ -16,7 +16,7 @@ const CLOUDS = 'kubectl|helm|terraform|tofu|pulumi|aws|gcloud|gsutil|az|gh|glab|
 const CLOUD_VERBS =
   '(?:create|delete|terminate|put|update)(?:-[\\w-]+)?|apply|destroy|deploy|up|install|upgrade|uninstall|patch|' +
   'scale|drain|exec|rm|rb|cp|mv|sync|merge|close|comment|review|edit|upload|set|publish';
-const LOOPBACK = /^(?:https?:\/\/)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?::\d+)?(?:[/?]|$)/;
+const LOOPBACK = /^(?:https?:\/\/)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?::[\w${}]+)?(?:[/?]|$)/;
 
 /** The first that fits decides. */
 const PATTERNS: Pattern[] = [
@@ -31,7 +31,7 @@ const PATTERNS: Pattern[] = [
   pattern('high', 'publishes', 'npm|pnpm|yarn|make|mvnw?|gradlew?', verb('publish|deploy')),
   pattern('high', 'publishes or deletes data', 'docker|podman', verb('push|prune')),
   pattern('high', 'leaves its container', 'docker|podman', holds(/^--privileged|^\/:|docker\.sock/)),
-  pattern('high', 'changes a remote service', CLOUDS, verb(CLOUD_VERBS)),
+  pattern('high', 'changes a remote service', CLOUDS, (args) => verb(CLOUD_VERBS)(args) && !onlyLooks(args)),
   pattern('high', 'changes a remote service', 'gh|glab', (args) => verb('api')(args) && writesToApi(args)),
   pattern('high', 'reaches another machine', 'ssh|scp|sftp|ftp|telnet|nc|ncat|netcat|socat|rclone|sendmail', isRemote),
   pattern('high', 'copies to another machine, or deletes', 'rsync', holds(/^[\w.@-]+:|^--del|^--remove/)),
@@ -78,9 +78,15 @@ function verb(verbs: string, reach = 3): Pattern['when'] {
   };
 }
 
+/** In `kubectl get deploy` the second word is a noun. */
+function onlyLooks(args: Word[]): boolean {
+  return /^(?:get|describe|logs|explain)$/.test(operandsOf(args, '-n --namespace --context')[0]?.value ?? '');
+}
+
 /** Talking to a server that the agent itself started is ordinary testing. */
 function isRemote(args: Word[]): boolean {
-  const addresses = args.filter(({ value }) => /^(?:\w+:\/\/|\$)/.test(value) || LOOPBACK.test(value));
+  const operands = operandsOf(args, '-d -H -F -o -u --data --data-raw --data-binary --json --header --output');
+  const addresses = operands.filter(({ value }) => /^(?:\w+:\/\/|\$)/.test(value) || LOOPBACK.test(value));
   return addresses.length === 0 || addresses.some(({ value }) => !LOOPBACK.test(value));
 }
 

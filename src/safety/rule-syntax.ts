@@ -1,29 +1,33 @@
-// A rule as the user writes it: `git push`, `npm run *`, `edit(docs/**)`, `read(.env)` or `tool(deploy)`.
+// A rule as the user writes it: `git push`, `exact(rm -r build)`, `edit(docs/**)`, `read(.env)` or `tool(deploy)`.
 import type { Rules } from '../events/confirmation.js';
 import { UsageError } from '../host/errors.js';
 import { shorten } from '../host/text.js';
 
-export type Rule = { kind: 'command'; words: string[] } | { kind: 'edit' | 'read' | 'tool'; glob: string };
+export type Rule =
+  { kind: 'command'; words: string[]; isExact: boolean } | { kind: 'edit' | 'read' | 'tool'; glob: string };
 
 const MAX_RULES = 200;
 const MAX_RULE_CHARACTERS = 500;
 const LISTS = ['allow', 'ask', 'deny'];
-const NAMED = /^(edit|read|tool)\((.+)\)$/i;
+const NAMED = /^(edit|read|tool|exact)\((.+)\)$/i;
 
 export function parseRule(text: string): Rule {
   const [, name, inside] = NAMED.exec(text.trim()) ?? [];
   const kind = name?.toLowerCase();
   const glob = inside?.trim();
   if (glob && (kind === 'edit' || kind === 'read' || kind === 'tool')) return { kind, glob };
-  if (text.trim() === '' || /[;&|<>()`$'"\\\n]/.test(text)) {
+  const isExact = kind === 'exact';
+  const command = (isExact ? glob : text.trim()) ?? '';
+  if (command === '' || /[;&|<>()`$'"\\\n]/.test(command)) {
     throw new UsageError(
       `"${shorten(text, 100)}" is not a rule. Give the first words of one command, with no quotes or operators, ` +
-        'such as "git push" or "npm run *"; or edit(GLOB), read(GLOB) or tool(NAME).',
+        'such as "git push" or "npm run *"; or exact(COMMAND), edit(GLOB), read(GLOB) or tool(NAME).',
     );
   }
-  const words = text.trim().split(/\s+/);
-  // More words may follow any rule, so a last `*` adds nothing.
-  return { kind: 'command', words: words.length > 1 && words.at(-1) === '*' ? words.slice(0, -1) : words };
+  const words = command.split(/\s+/);
+  // More words may follow a plain rule, so a last `*` adds nothing.
+  if (!isExact && words.length > 1 && words.at(-1) === '*') words.pop();
+  return { kind: 'command', words, isExact };
 }
 
 /** A copy with all three lists. A misspelt list is refused, since its rules would silently not apply. */

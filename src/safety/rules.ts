@@ -7,19 +7,29 @@ import type { Decision } from './decide.js';
 import { matchesPath, matchesWildcard, resolvePath } from './paths.js';
 import { parseRule, type Rule } from './rule-syntax.js';
 import { readScript, type SimpleCommand } from './shell/script.js';
-import { hasOption, isOption, literal, type Word } from './shell/words.js';
+import { hasOption, isOption, literal, operandsOf, type Word } from './shell/words.js';
 
 /** One thing that an action does. A `name` is undefined if it is computed. */
 type Part = ({ kind: 'command' } & SimpleCommand) | { kind: 'edit' | 'read' | 'tool'; name: string | undefined };
 
+interface Reading {
+  /** An action is allowed only if each of these is. */
+  parts: Part[];
+  /** Files that a command deletes or may read. Only deny and ask look at them. */
+  hints?: Part[];
+  doubt?: string;
+  /** Its words may not mean what they say: a variable such as PATH is set, or they are typed into some program. */
+  isOpen?: boolean;
+}
+
 /** Undefined if the rules leave the action to the policy's mode. */
 export function applyRules(action: Action, rules: Rules, context: AnalyzerContext): Decision | undefined {
   const { workspace } = context;
-  const { parts, doubt, setsVariables } = partsOf(action, context);
+  const { parts, hints = [], doubt, isOpen } = read(action, context);
   const firstMatch = (list: string[], isGuess: boolean) =>
     list.find((text) => {
       const rule = parseRule(text);
-      return parts.some((part) => catches(rule, part, workspace, isGuess));
+      return [...parts, ...hints].some((part) => catches(rule, part, workspace, isGuess));
     });
 
   const denied = firstMatch(rules.deny, false);
@@ -30,27 +40,32 @@ export function applyRules(action: Action, rules: Rules, context: AnalyzerContex
   if (possible) {
     return { verdict: 'ask', risk: 'high', reason: `A part of it is computed, and may match the rule "${possible}".` };
   }
-  if (doubt && rules.deny.length > 0) {
-    return { verdict: 'ask', risk: 'unknown', reason: `${doubt} So the deny rules cannot be checked.` };
+  if (doubt && rules.deny.length + rules.ask.length > 0) {
+    return { verdict: 'ask', risk: 'unknown', reason: `${doubt} So the rules cannot be checked.` };
   }
 
-  // A variable such as PATH or LD_PRELOAD changes what an allowed command does.
-  if (doubt || setsVariables || parts.length === 0) return undefined;
+  if (doubt || isOpen || parts.length === 0) return undefined;
   const allowing = rules.allow.map(parseRule);
-  const isAllowed = parts.every((part) => allowing.some((rule) => covers(rule, part, workspace)));
+  const isAllowed = parts.every(
+    (part) => goesTo(part, workspace) || allowing.some((rule) => covers(rule, part, workspace)),
+  );
   return isAllowed ? { verdict: 'allow', risk: 'low', reason: 'The rules allow it.' } : undefined;
 }
 
-function partsOf(
-  action: Action,
-  { workspace, directory }: AnalyzerContext,
-): { parts: Part[]; doubt?: string; setsVariables?: boolean } {
+function read(action: Action, { workspace, directory }: AnalyzerContext): Reading {
   switch (action.kind) {
     case 'run_command': {
-      const { commands, writes, doubt, setsVariables } = readScript(action.command, directory);
+      const { commands, writes, deletes, mentions, doubt, changesShell } = readScript(action.command, directory);
+      const files = (kind: 'edit' | 'read', names: (string | undefined)[]) =>
+        [...new Set(names)].map((name): Part => ({ kind, name }));
       const run = commands.map((command): Part => ({ kind: 'command', ...command }));
-      const written = [...new Set(writes)].map((name): Part => ({ kind: 'edit', name }));
-      return { parts: [...run, ...written], doubt, setsVariables };
+      const deleted = deletes.map(({ path }) => path);
+      return {
+        parts: [...run, ...files('edit', writes)],
+        hints: [...files('edit', deleted), ...files('read', mentions.filter(Boolean))],
+        doubt,
+        isOpen: changesShell || action.isInput,
+      };
     }
     case 'edit_file':
       return { parts: [{ kind: 'edit', name: resolvePath(literal(action.path), workspace) }] };
@@ -63,15 +78,27 @@ function partsOf(
   }
 }
 
+/** Models start most commands with `cd WORKSPACE &&`, which needs no rule. */
+function goesTo(part: Part, workspace: string): boolean {
+  if (part.kind !== 'command' || part.name !== 'cd' || part.args.length !== 1) return false;
+  return part.args.every((word) => resolvePath(word, undefined) === workspace);
+}
+
 /** For allow: the command starts with exactly the rule's words. */
 function covers(rule: Rule, part: Part, workspace: string): boolean {
   if (rule.kind !== part.kind || part.name === undefined) return false;
   if (rule.kind === 'tool') return matchesWildcard(rule.glob, part.name);
   if (rule.kind !== 'command') return matchesPath(rule.glob, part.name, workspace);
-  return rule.words.every((pattern, at) => {
-    const word = at > 0 && part.kind === 'command' ? part.args[at - 1] : literal(part.name ?? '');
-    return word !== undefined && !word.isComputed && matchesWildcard(pattern, word.value);
-  });
+  // A variable, a substitution or braces could become any argument. A wildcard only becomes names of files.
+  if (part.kind !== 'command' || part.args.some(({ value, isComputed }) => isComputed && /[$`{]/.test(value))) {
+    return false;
+  }
+  const fits = (words: Word[]) =>
+    (!rule.isExact || words.length === rule.words.length) &&
+    rule.words.every((pattern, at) => words[at]?.isComputed === false && matchesWildcard(pattern, words[at].value));
+  const words = [literal(part.name), ...part.args];
+  // `uv run pytest` names the inner command too, but `uv run` does not.
+  return fits(words) || (rule.words.length > part.wrapper.length && fits([...part.wrapper, ...words]));
 }
 
 /** For deny and ask. With `isGuess`, whatever is computed is taken to be what the rule names. */
@@ -84,6 +111,7 @@ function catches(rule: Rule, part: Part, workspace: string, isGuess: boolean): b
   const mayHaveAny = isGuess && part.args.some((word) => word.isComputed);
   const options = rest.filter((word) => isOption(literal(word)));
   const operands = rest.filter((word) => !options.includes(word));
+  if (rule.isExact && !mayHaveAny && operandsOf(part.args).length > operands.length) return false;
   const hasOptions = mayHaveAny || options.every((option) => holdsOption(part.args, option));
   return hasOptions && holdsOperands(part.args, operands, isGuess);
 }

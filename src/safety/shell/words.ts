@@ -30,19 +30,34 @@ function spells(name: string, option: string): boolean {
   return option.length === 2 ? name.includes(option.charAt(1)) : name === option;
 }
 
-export function operandsOf(args: readonly Word[]): Word[] {
+/** `valued` names, with spaces between, the options that take the next word. */
+export function operandsOf(args: readonly Word[], valued = ''): Word[] {
   const end = args.findIndex(({ value }) => value === '--');
-  return args.filter((word, at) => (end >= 0 && at > end) || !isOption(word));
+  return args.filter((word, at) => (end >= 0 && at > end) || !(isOption(word) || takesValue(args[at - 1], valued)));
 }
 
-/** The words from the first operand on. `valued` names, with spaces between, the options that take the next word. */
+/** The words from the first operand on. */
 export function afterOptions(args: readonly Word[], valued = ''): Word[] {
-  const takesValue = valued.split(' ');
   let at = 0;
   for (let word = args[at]; word && isOption(word); word = args[at]) {
-    const lastOfCluster = /^-[A-Za-z]{2,3}$/.test(word.value) ? `-${word.value.at(-1)}` : word.value;
-    at += takesValue.includes(lastOfCluster) ? 2 : 1;
+    at += takesValue(word, valued) ? 2 : 1;
     if (word.value === '--') break;
   }
   return args.slice(at);
+}
+
+function takesValue(word: Word | undefined, valued: string): boolean {
+  if (!word || !isOption(word)) return false;
+  const lastOfCluster = /^-[A-Za-z]{2,3}$/.test(word.value) ? `-${word.value.at(-1)}` : word.value;
+  return valued.split(' ').includes(lastOfCluster);
+}
+
+/** The value of the first option that fits: the next word, or what follows its `=`. */
+export function optionValue(args: readonly Word[], option: RegExp): Word | undefined {
+  for (const [at, word] of args.entries()) {
+    const [name = ''] = word.value.split('=', 1);
+    if (!option.test(name)) continue;
+    return name === word.value ? args[at + 1] : { ...word, value: word.value.slice(name.length + 1) };
+  }
+  return undefined;
 }

@@ -1,8 +1,11 @@
 // What a program runs on behalf of its caller: other commands, shell text, or code in another language.
-import { afterOptions, hasOption, isOption, literal, operandsOf, type Word } from './words.js';
+import { afterOptions, hasOption, isOption, literal, operandsOf, optionValue, type Word } from './words.js';
 
 export type Inner =
-  | { kind: 'command'; words: Word[] }
+  /** With `isElsewhere`, it starts in another directory. */
+  | { kind: 'command'; words: Word[]; isElsewhere?: boolean }
+  /** A script's file, which is not read. */
+  | { kind: 'file'; file: Word }
   /** Without a `source`, the text comes from standard input. */
   | { kind: 'shell' | 'code'; source: Word | undefined };
 
@@ -10,6 +13,7 @@ export type Inner =
 const WRAPPERS = new Map(
   Object.entries({
     builtin: '',
+    bunx: '-p --package',
     busybox: '',
     chroot: '',
     command: '',
@@ -35,7 +39,7 @@ const WRAPPERS = new Map(
 );
 /** These take a duration, a file or a mask before the command. */
 const WITH_OPERAND = ['timeout', 'flock', 'chroot', 'taskset'];
-const RUNNER = /^(?:(?:uv|poetry|pipenv|pdm|pipx|conda) run|(?:bundle|npm|pnpm|yarn) exec)$/;
+const RUNNER = /^(?:(?:uv|poetry|pipenv|pdm|pipx|conda) run|(?:bundle|npm|pnpm|yarn) (?:exec|dlx))$/;
 const SHELL = /^(?:ba|da|z|k|a|fi)?sh$/;
 const INTERPRETER = /^(?:python[\d.]*|node|perl|ruby|php)$/;
 const STANDARD_INPUT = /^(?:-|\/dev\/stdin|\/dev\/fd\/0)$/;
@@ -54,6 +58,9 @@ export function innerOf(program: string, args: Word[]): Inner[] {
     case 'watch':
     case 'parallel':
       return [shell(joined(afterOptions(args, '-n -j --interval --jobs')))];
+    case 'awk':
+    case 'gawk':
+      return operandsOf(args, '-F -v').slice(0, 1).map(code);
     case 'trap':
       return operandsOf(args).slice(0, 1).map(shell);
     case 'alias':
@@ -61,7 +68,7 @@ export function innerOf(program: string, args: Word[]): Inner[] {
     case 'su':
     case 'script':
     case 'flock': {
-      const text = valueAfter(args, /^(?:-[a-z]*c|--command)$/);
+      const text = optionValue(args, /^(?:-[a-z]*c|--command)$/);
       if (text) return [shell(text)];
     }
   }
@@ -79,7 +86,8 @@ function ofWrapper(program: string, args: Word[]): Inner[] {
   const start = WITH_OPERAND.includes(program) ? 1 : rest.findIndex(({ value }) => !/^(?:\w+=|-$)/.test(value));
   if (start < 0) return [];
   const words = rest.slice(start);
-  if (program !== 'xargs') return [command(words)];
+  const isElsewhere = /^(?:env|sudo)$/.test(program) && hasOption(options, '-C', '-D', '--chdir');
+  if (program !== 'xargs') return [{ kind: 'command', words, isElsewhere }];
   const placeholder = /(?:^| )-I ?(\S+)/.exec(joined(options).value)?.[1] ?? '{}';
   return [command([...words.map((word) => filledIn(word, placeholder, FROM_INPUT)), FROM_INPUT])];
 }
@@ -93,17 +101,17 @@ function ofShell(args: Word[]): Inner[] {
   const [first] = rest;
   if (hasOption(options, '-c')) return first ? [shell(first)] : [];
   if (!first || hasOption(options, '-s') || STANDARD_INPUT.test(first.value)) return [shell(undefined)];
-  return first.value.startsWith('<(') ? [shell(first)] : [];
+  return [first.value.startsWith('<(') ? shell(first) : { kind: 'file', file: first }];
 }
 
 function ofInterpreter(args: Word[]): Inner[] {
-  const rest = afterOptions(args, '-W -X');
+  const rest = afterOptions(args, '-W -X --require --import');
   const last = args[args.length - rest.length - 1]?.value ?? '';
   const [first] = rest;
   if (last === '-m') return [command(rest)];
-  if (!first || STANDARD_INPUT.test(first.value)) return [{ kind: 'code', source: undefined }];
+  if (!first || STANDARD_INPUT.test(first.value)) return [code(undefined)];
   const isCode = /^(?:-[a-zA-Z]?[cepr]|--eval|--print)$/.test(last) || first.value.startsWith('<(');
-  return isCode ? [{ kind: 'code', source: first }] : [];
+  return [isCode ? code(first) : { kind: 'file', file: first }];
 }
 
 /** What `find` finds is taken to be `START/NAME` if one -name narrows the search, and otherwise `START/*`. */
@@ -113,7 +121,7 @@ function ofFind(allArgs: Word[]): Inner[] {
   const starts = firstTest > 0 ? args.slice(0, firstTest) : [literal('.')];
   const firstAct = args.findIndex(({ value }) => /^-(?:delete|exec|ok)/.test(value));
   const isWidened = args.some(({ value }) => /^(?:-o|-or|-not|!|,)$/.test(value));
-  const name = (isWidened ? undefined : valueAfter(args.slice(0, firstAct), /^-i?name$/)?.value) ?? '*';
+  const name = (isWidened ? undefined : optionValue(args.slice(0, firstAct), /^-i?name$/)?.value) ?? '*';
   const start = starts.length === 1 ? starts[0]?.value : FROM_INPUT.value;
   const found: Word = { value: `${start}/${name}`, isComputed: true };
 
@@ -136,17 +144,16 @@ function filledIn(word: Word, placeholder: string, filling: Word): Word {
   return word.value.includes(placeholder) ? { value: word.value, isComputed: true } : word;
 }
 
-function valueAfter(args: Word[], option: RegExp): Word | undefined {
-  const at = args.findIndex(({ value }) => option.test(value));
-  return at < 0 ? undefined : args[at + 1];
-}
-
 function joined(words: Word[]): Word {
   return { value: words.map(({ value }) => value).join(' '), isComputed: words.some((word) => word.isComputed) };
 }
 
 function command(words: Word[]): Inner {
   return { kind: 'command', words };
+}
+
+function code(source: Word | undefined): Inner {
+  return { kind: 'code', source };
 }
 
 function shell(source: Word | undefined): Inner {
