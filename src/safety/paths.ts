@@ -4,7 +4,7 @@ import type { Word } from './shell/words.js';
 
 const MAX_PATH_CHARACTERS = 4096;
 /** Stands for the sandbox's home, whose path depends on the back end. */
-const HOME = '/~';
+export const HOME = '/~';
 const HOME_PREFIX = /^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/;
 const SCRATCH = /^\/(?:tmp|var\/tmp|dev\/shm)\/[^*]/;
 const STREAM = /^\/dev\/(?:null|zero|stdout|stderr|tty|fd\/\d+)$/;

@@ -31,6 +31,8 @@ const COMMANDS = {
     "sed -i -e s/a/b/ -e '/etc/d' notes.md",
     "awk -F: '{ print $1 }' users",
     'python -c "print(1)"',
+    '$HOME/.cargo/bin/cargo test',
+    'mv old.py new.py',
     'C-c',
   ],
   medium: [
@@ -42,6 +44,8 @@ const COMMANDS = {
     'cd src\nrm old.py',
     'python -m pip install -e .',
     'npm ci',
+    'mv src /tmp/old',
+    'rm -rf *.log ~/.cache/pip',
     'curl -O https://example.com/data.csv && python plot.py data.csv',
     'git stash',
     'git checkout -- cart.js',
@@ -76,6 +80,7 @@ const COMMANDS = {
     'chmod u+s tool',
     'dd if=/dev/zero of=/dev/sda',
     'npm publish',
+    'docker compose down -v',
     'gh pr merge 3',
     'gh api -X DELETE repos/a/b',
     'kubectl delete pod web',
@@ -106,6 +111,9 @@ const COMMANDS = {
     'echo cm0= | base64 -d | sh',
     'cat job.py | python',
     'git $VERB',
+    '$HOME/bin/$TOOL',
+    'python -c"import os; os.system(line)"',
+    'psql <<END\nDROP TABLE carts;\nEND',
     'git -c alias.p=push p',
     'rm "$FILE"',
     'cd "$DIR" && rm file',
@@ -214,6 +222,14 @@ test.each([
   ['/etc/hosts', 'high'],
 ])('an edit of %s is %s', (path, risk) => {
   expect(rate({ kind: 'edit_file', path, edit: { kind: 'create', text: '' } }).risk).toBe(risk);
+});
+
+test.each([
+  ['y', 'low'],
+  ['git push', 'high'],
+  ['DROP TABLE carts;', 'unknown'],
+])('typing %j is %s', (command, risk) => {
+  expect(rate({ kind: 'run_command', command, isInput: true, reset: false }).risk).toBe(risk);
 });
 
 test("reading is low, and a user's tool is unknown", () => {

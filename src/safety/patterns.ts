@@ -1,10 +1,10 @@
 // Rates an action by what it is seen to do. It cannot see into a script or a program: the sandbox is the boundary.
-import type { Action } from '../events/actions.js';
+import type { Action, ActionOf } from '../events/actions.js';
 import type { Assessment, Risk } from '../events/confirmation.js';
 import { shorten } from '../host/text.js';
 import type { AnalyzerContext } from './analyzer.js';
 import { rateGit } from './git-patterns.js';
-import { inWorkspace, isScratch, resolvePath } from './paths.js';
+import { HOME, inWorkspace, isScratch, resolvePath } from './paths.js';
 import { rateProgram } from './program-patterns.js';
 import { isHarmless, NO_EFFECT } from './risk.js';
 import { readScript, type Script } from './shell/script.js';
@@ -17,16 +17,27 @@ const ORDINARY: Assessment = { risk: 'low', reason: 'It matches no risky pattern
 /** What a build or an install makes again. */
 const REBUILT_FOLDER =
   /(?:^|\/)(?:node_modules|__pycache__|\.\w+_cache|\.cache|\.tox|\.?venv|\.next|_?build|dist|target|coverage|htmlcov)(?:\/|$)/;
-const REBUILT_FILE = /\.(?:py[co]|o|so|class|egg-info)$/;
+const REBUILT_FILE = /\.(?:py[co]|o|so|class|egg-info|log|tmp)$/;
 /** Files that grant access, or that are run later by someone else. */
 const SENSITIVE =
   /\/(?:\.(?:ssh|aws|gnupg|kube|husky|github\/workflows|git\/hooks)(?:\/|$)|\.(?:git\/config|gitconfig|gitlab-ci\.yml|bashrc|zshrc|profile|bash_profile|netrc|pypirc)$)/;
 const SYSTEM = /^\/(?:etc|usr|bin|sbin|lib|lib64|boot|dev|proc|sys)(?:\/|$)/;
 /** All of git's own files but a stale lock. */
 const GIT_DATA = /(?:^|\/)\.git(?:$|\/(?!.*\.lock$))/;
-const CODE_THAT_ACTS =
-  /\b(?:os\.(?:system|popen|exec\w+)|subprocess\.\w+|rmtree|execSync|spawnSync|rmSync|rm_rf|system)\(/;
-const CODE_THAT_DELETES = /\b(?:os\.remove|unlink|unlinkSync)\(/;
+/** Code in another language is not parsed, only searched. */
+const CODE_PATTERNS: ({ text: RegExp } & Assessment)[] = [
+  {
+    text: /\b(?:os\.(?:system|popen|exec\w+)|subprocess\.\w+|rmtree|execSync|spawnSync|rmSync|rm_rf|system)\(/,
+    risk: 'unknown',
+    reason: 'Its inline code starts programs or deletes folders.',
+  },
+  {
+    text: /\b(?:drop (?:table|database|schema)|truncate table|delete from)\b/i,
+    risk: 'unknown',
+    reason: 'Its inline code may erase data.',
+  },
+  { text: /\b(?:os\.remove|unlink|unlinkSync)\(/, risk: 'medium', reason: 'Its inline code deletes files.' },
+];
 
 export function rateAction(action: Action, { workspace, directory }: AnalyzerContext): Assessment {
   if (isHarmless(action)) return NO_EFFECT;
@@ -36,14 +47,14 @@ export function rateAction(action: Action, { workspace, directory }: AnalyzerCon
     case 'edit_file':
       return rateWrite(resolvePath(literal(action.path), workspace), workspace) ?? ORDINARY;
     case 'run_command':
-      return rateScript(action.command, directory, workspace);
+      return rateScript(action, directory, workspace);
     default:
       return { risk: 'unknown', reason: 'No pattern knows what this tool does.' };
   }
 }
 
-function rateScript(text: string, directory: string, workspace: string): Assessment {
-  const { commands, writes, deletes, code, runsDownload, doubt } = readScript(text, directory);
+function rateScript({ command, isInput }: ActionOf<'run_command'>, directory: string, workspace: string): Assessment {
+  const { commands, writes, deletes, code, runsDownload, doubt } = readScript(command, directory);
   const found = [
     ...commands.map(({ program, args }) => (program === 'git' ? rateGit(args) : rateProgram(program, args))),
     ...deletes.map((deleted) => rateDelete(deleted, workspace)),
@@ -51,11 +62,10 @@ function rateScript(text: string, directory: string, workspace: string): Assessm
   ];
   if (runsDownload) found.push({ risk: 'high', reason: 'It runs what it downloads.' });
   if (doubt) found.push({ risk: 'unknown', reason: doubt });
-  if (code.some((source) => CODE_THAT_ACTS.test(source))) {
-    found.push({ risk: 'unknown', reason: 'Its inline code starts programs or deletes folders.' });
-  }
-  if (code.some((source) => CODE_THAT_DELETES.test(source))) {
-    found.push({ risk: 'medium', reason: 'Its inline code deletes files.' });
+  // What is typed may reach a shell or any other program.
+  if (isInput) code.push(command);
+  for (const { text, ...assessment } of CODE_PATTERNS) {
+    if (code.some((source) => text.test(source))) found.push(assessment);
   }
   return WORST_FIRST.map((risk) => found.find((part) => part?.risk === risk)).find(Boolean) ?? ORDINARY;
 }
@@ -68,6 +78,7 @@ function rateDelete({ path, word, isRecursive }: Script['deletes'][number], work
 function riskOfDeleting(path: string | undefined, isRecursive: boolean, workspace: string): Risk {
   if (path === undefined) return isRecursive ? 'high' : 'unknown';
   if (isScratch(path, workspace)) return 'low';
+  if (path.startsWith(`${HOME}/.cache/`)) return 'medium';
   const inside = inWorkspace(path, workspace);
   if (inside === undefined || GIT_DATA.test(inside)) return 'high';
   if (REBUILT_FOLDER.test(inside) || REBUILT_FILE.test(inside)) return 'medium';
@@ -78,7 +89,7 @@ function riskOfDeleting(path: string | undefined, isRecursive: boolean, workspac
 function rateWrite(path: string | undefined, workspace: string): Assessment | undefined {
   if (path === undefined) return { risk: 'medium', reason: 'It writes to a path that is computed.' };
   const inside = inWorkspace(path, workspace);
-  const writes = `It writes to ${shorten(inside ?? path.replace(/^\/~/, '~'), 200)}`;
+  const writes = `It writes to ${shorten(inside ?? path.replace(HOME, '~'), 200)}`;
   if (SENSITIVE.test(path)) return { risk: 'high', reason: `${writes}, which grants access or is run later.` };
   if (inside !== undefined || isScratch(path, workspace)) return undefined;
   if (SYSTEM.test(path)) return { risk: 'high', reason: `${writes}, a device or a part of the system.` };

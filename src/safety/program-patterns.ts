@@ -30,6 +30,7 @@ const PATTERNS: Pattern[] = [
   pattern('high', 'publishes', PACKAGERS, verb('publish|unpublish|deprecate|upload|push|yank', 1)),
   pattern('high', 'publishes', 'npm|pnpm|yarn|make|mvnw?|gradlew?', verb('publish|deploy')),
   pattern('high', 'publishes or deletes data', 'docker|podman', verb('push|prune')),
+  pattern('high', 'deletes volumes', 'docker|podman|docker-compose', deletesVolumes),
   pattern('high', 'leaves its container', 'docker|podman', holds(/^--privileged|^\/:|docker\.sock/)),
   pattern('high', 'changes a remote service', CLOUDS, (args) => verb(CLOUD_VERBS)(args) && !onlyLooks(args)),
   pattern('high', 'changes a remote service', 'gh|glab', (args) => verb('api')(args) && writesToApi(args)),
@@ -76,6 +77,10 @@ function verb(verbs: string, reach = 3): Pattern['when'] {
     const operands = operandsOf(args);
     return holdsVerb(operands.slice(0, reach + args.length - operands.length));
   };
+}
+
+function deletesVolumes(args: Word[]): boolean {
+  return (verb('down')(args) && hasOption(args, '-v', '--volumes')) || (verb('volume')(args) && verb('rm')(args));
 }
 
 /** In `kubectl get deploy` the second word is a noun. */

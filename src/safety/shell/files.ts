@@ -35,7 +35,11 @@ export function writtenBy(program: string, args: Word[]): Word[] {
 }
 
 export function deletedBy(program: string, args: Word[]): { word: Word; isRecursive: boolean }[] {
+  const operands = operandsOf(args);
+  // What is moved to /tmp is gone with the sandbox.
+  const isThrownAway = program === 'mv' && /^\/(?:tmp|dev)(?:\/|$)/.test(operands.at(-1)?.value ?? '');
+  if (isThrownAway) return operands.slice(0, -1).map((word) => ({ word, isRecursive: false }));
   if (!/^(?:rm|unlink|rimraf)$/.test(program)) return [];
   const isRecursive = program === 'rimraf' || hasOption(args, '-r', '-R', '--recursive');
-  return operandsOf(args).map((word) => ({ word, isRecursive }));
+  return operands.map((word) => ({ word, isRecursive }));
 }

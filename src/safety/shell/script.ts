@@ -138,7 +138,8 @@ class Reader {
     const [name, ...args] = words;
     if (!name) return;
     if (place.depth > MAX_DEPTH || script.commands.length >= MAX_COMMANDS) throw new RangeError('Too many commands.');
-    if (name.isComputed) script.doubt ??= 'The name of a program is computed when it runs.';
+    const isInHome = /^\$HOME\/[\w./-]+$/.test(name.value);
+    if (name.isComputed && !isInHome) script.doubt ??= 'The name of a program is computed when it runs.';
     const program = posix.basename(name.value);
     script.commands.push({ name: name.value, program, args, wrapper: place.wrapper });
     if (name.value.includes('/')) script.runsDownload ||= this.#downloaded.has(program);

@@ -61,6 +61,10 @@ export function innerOf(program: string, args: Word[]): Inner[] {
     case 'awk':
     case 'gawk':
       return operandsOf(args, '-F -v').slice(0, 1).map(code);
+    case 'psql':
+    case 'mysql':
+    case 'sqlite3':
+      return [code(undefined)];
     case 'trap':
       return operandsOf(args).slice(0, 1).map(shell);
     case 'alias':
@@ -106,6 +110,8 @@ function ofShell(args: Word[]): Inner[] {
 
 function ofInterpreter(args: Word[]): Inner[] {
   const rest = afterOptions(args, '-W -X --require --import');
+  const attached = args.slice(0, args.length - rest.length).find(({ value }) => /^(?:-[ce].*\W|--eval=)/s.test(value));
+  if (attached) return [code({ ...attached, value: attached.value.replace(/^-[ce]|^--eval=/, '') })];
   const last = args[args.length - rest.length - 1]?.value ?? '';
   const [first] = rest;
   if (last === '-m') return [command(rest)];
