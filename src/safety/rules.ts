@@ -1,0 +1,137 @@
+// Applies the user's rules. Deny and ask match generously and allow strictly, so that a doubt never lets more through.
+import { posix } from 'node:path';
+import type { Action } from '../events/actions.js';
+import type { Rules } from '../events/confirmation.js';
+import type { AnalyzerContext } from './analyzer.js';
+import type { Decision } from './decide.js';
+import { matchesPath, matchesWildcard, resolvePath } from './paths.js';
+import { parseRule, type Rule } from './rule-syntax.js';
+import { readScript, type SimpleCommand } from './shell/script.js';
+import { hasOption, isOption, literal, operandsOf, type Word } from './shell/words.js';
+
+/** One thing that an action does. A `name` is undefined if it is computed. */
+type Part = ({ kind: 'command' } & SimpleCommand) | { kind: 'edit' | 'read' | 'tool'; name: string | undefined };
+
+interface Reading {
+  /** An action is allowed only if each of these is. */
+  parts: Part[];
+  /** Files that a command deletes or may read. Only deny and ask look at them. */
+  hints?: Part[];
+  doubt?: string;
+  /** Its words may not mean what they say: a variable such as PATH is set, or they are typed into some program. */
+  isOpen?: boolean;
+}
+
+/** Undefined if the rules leave the action to the policy's mode. */
+export function applyRules(action: Action, rules: Rules, context: AnalyzerContext): Decision | undefined {
+  const { workspace } = context;
+  const { parts, hints = [], doubt, isOpen } = read(action, context);
+  const firstMatch = (list: string[], isGuess: boolean) =>
+    list.find((text) => {
+      const rule = parseRule(text);
+      return [...parts, ...hints].some((part) => catches(rule, part, workspace, isGuess));
+    });
+
+  const denied = firstMatch(rules.deny, false);
+  if (denied) return { verdict: 'deny', risk: 'high', reason: `The rule "${denied}" denies it.` };
+  const asked = firstMatch(rules.ask, false);
+  if (asked) return { verdict: 'ask', risk: 'high', reason: `The rule "${asked}" asks about it.` };
+  const possible = firstMatch([...rules.deny, ...rules.ask], true);
+  if (possible) {
+    return { verdict: 'ask', risk: 'high', reason: `A part of it is computed, and may match the rule "${possible}".` };
+  }
+  if (doubt && rules.deny.length + rules.ask.length > 0) {
+    return { verdict: 'ask', risk: 'unknown', reason: `${doubt} So the rules cannot be checked.` };
+  }
+
+  if (doubt || isOpen || parts.length === 0) return undefined;
+  const allowing = rules.allow.map(parseRule);
+  const isAllowed = parts.every(
+    (part) => goesTo(part, workspace) || allowing.some((rule) => covers(rule, part, workspace)),
+  );
+  return isAllowed ? { verdict: 'allow', risk: 'low', reason: 'The rules allow it.' } : undefined;
+}
+
+function read(action: Action, { workspace, directory }: AnalyzerContext): Reading {
+  switch (action.kind) {
+    case 'run_command': {
+      const { commands, writes, deletes, mentions, doubt, changesShell } = readScript(action.command, directory);
+      const files = (kind: 'edit' | 'read', names: (string | undefined)[]) =>
+        [...new Set(names)].map((name): Part => ({ kind, name }));
+      const run = commands.map((command): Part => ({ kind: 'command', ...command }));
+      const deleted = deletes.map(({ path }) => path);
+      return {
+        parts: [...run, ...files('edit', writes)],
+        hints: [...files('edit', deleted), ...files('read', mentions.filter(Boolean))],
+        doubt,
+        isOpen: changesShell || action.isInput,
+      };
+    }
+    case 'edit_file':
+      return { parts: [{ kind: 'edit', name: resolvePath(literal(action.path), workspace) }] };
+    case 'read_file':
+      return { parts: [{ kind: 'read', name: resolvePath(literal(action.path), workspace) }] };
+    case 'call_tool':
+      return { parts: [{ kind: 'tool', name: action.tool }] };
+    default:
+      return { parts: [] };
+  }
+}
+
+/** Models start most commands with `cd WORKSPACE &&`, which needs no rule. */
+function goesTo(part: Part, workspace: string): boolean {
+  if (part.kind !== 'command' || part.name !== 'cd' || part.args.length !== 1) return false;
+  return part.args.every((word) => resolvePath(word, undefined) === workspace);
+}
+
+/** For allow: the command starts with exactly the rule's words. */
+function covers(rule: Rule, part: Part, workspace: string): boolean {
+  if (rule.kind !== part.kind || part.name === undefined) return false;
+  if (rule.kind === 'tool') return matchesWildcard(rule.glob, part.name);
+  if (rule.kind !== 'command') return matchesPath(rule.glob, part.name, workspace);
+  // A variable, a substitution or braces could become any argument. A wildcard only becomes names of files.
+  if (part.kind !== 'command' || part.args.some(({ value, isComputed }) => isComputed && /[$`{]/.test(value))) {
+    return false;
+  }
+  const fits = (words: Word[]) =>
+    (!rule.isExact || words.length === rule.words.length) &&
+    rule.words.every((pattern, at) => words[at]?.isComputed === false && matchesWildcard(pattern, words[at].value));
+  const words = [literal(part.name), ...part.args];
+  // `uv run pytest` names the inner command too, but `uv run` does not.
+  return fits(words) || (rule.words.length > part.wrapper.length && fits([...part.wrapper, ...words]));
+}
+
+/** For deny and ask. With `isGuess`, whatever is computed is taken to be what the rule names. */
+function catches(rule: Rule, part: Part, workspace: string, isGuess: boolean): boolean {
+  if (rule.kind !== 'command' || part.kind !== 'command') {
+    return covers(rule, part, workspace) || (isGuess && rule.kind === part.kind && part.name === undefined);
+  }
+  const [program = '', ...rest] = rule.words;
+  if (!matchesWildcard(posix.basename(program), part.program)) return false;
+  const mayHaveAny = isGuess && part.args.some((word) => word.isComputed);
+  const options = rest.filter((word) => isOption(literal(word)));
+  const operands = rest.filter((word) => !options.includes(word));
+  if (rule.isExact && !mayHaveAny && operandsOf(part.args).length > operands.length) return false;
+  const hasOptions = mayHaveAny || options.every((option) => holdsOption(part.args, option));
+  return hasOptions && holdsOperands(part.args, operands, isGuess);
+}
+
+function holdsOption(args: Word[], option: string): boolean {
+  if (args.some(({ value }) => matchesWildcard(option, value))) return true;
+  if (option.startsWith('--')) return hasOption(args, option);
+  return [...option.slice(1)].every((letter) => hasOption(args, `-${letter}`));
+}
+
+/** In order. Only options and their values may precede the first, so `git push` does not catch `git stash push`. */
+function holdsOperands(args: Word[], patterns: string[], isGuess: boolean): boolean {
+  let found = 0;
+  let followsOption = false;
+  for (const word of args) {
+    const pattern = patterns[found];
+    if (pattern === undefined || (isGuess && word.isComputed)) return true;
+    if (matchesWildcard(pattern, word.value)) found += 1;
+    else if (found === 0 && !followsOption && !isOption(word)) return false;
+    followsOption = isOption(word);
+  }
+  return found === patterns.length;
+}
