@@ -32,6 +32,32 @@ export interface Attachment {
   stop(): Promise<void>;
 }
 
+/** A sandbox for our own scripts. It has no network, and nothing of the agent's runs in it. */
+export interface ServiceSpec {
+  /** For `sh -c`. Its environment is `env`, PATH, `STORE`, and `TMPDIR`, an empty folder that goes when it ends. */
+  script: string;
+  env: Record<string, string>;
+  /** Names that must be found on its PATH. */
+  programs: string[];
+  /** Absolute, with links resolved. It has the same path inside. */
+  workspace: string;
+  access: 'read-only' | 'writable';
+  /** Further real paths that it may read. */
+  readable: string[];
+  /** A host folder that lasts, and that the agent's sandbox never sees. May not exist yet. */
+  store: string;
+  hostEnv: Environment;
+}
+
+export interface Service {
+  input: Writable;
+  output: Readable;
+  /** Resolves when none of its processes is left: with what went wrong, or undefined if the script succeeded. */
+  ended: Promise<string | undefined>;
+  /** Safe to call twice. */
+  stop(): Promise<void>;
+}
+
 export interface Backend {
   readonly name: string;
   /** False if commands run on the host itself. There is then no egress proxy and no guard on git. */
@@ -40,4 +66,6 @@ export interface Backend {
   readonly description: string;
   /** Throws a GloveboxError that names the fix if this back end cannot work here. */
   attach(spec: SandboxSpec): Promise<Attachment>;
+  /** Throws a GloveboxError that names the fix if a program is missing. */
+  startService(spec: ServiceSpec): Promise<Service>;
 }

@@ -4,6 +4,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../host/folders.js';
 import type { Attachment, Backend, SandboxSpec } from './backend.js';
+import { startService } from './local-service.js';
 
 const WARNING =
   'There is no sandbox. Commands run on this machine as you: they can read and change all your files, ' +
@@ -19,6 +20,7 @@ export function local(): Backend {
     isolated: false,
     description: "Commands run on the user's own machine, with no sandbox. Change nothing outside the workspace.",
     attach,
+    startService,
   };
 }
 

@@ -5,10 +5,11 @@ import { type HostView, namesIn } from './host-view.js';
 
 export const HOSTNAME = 'glovebox';
 
-const FOLDERS = [
+export const PROGRAM_FOLDERS = [
   ...['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/opt'],
-  ...['/nix/store', '/gnu/store', '/var/cache/fontconfig', '/var/lib/ca-certificates', '/var/lib/dpkg/status'],
+  ...['/nix/store', '/gnu/store'],
 ];
+const FOLDERS = [...PROGRAM_FOLDERS, '/var/cache/fontconfig', '/var/lib/ca-certificates', '/var/lib/dpkg/status'];
 const ETC_FILES = [
   ...['ssl/certs', 'ssl/cert.pem', 'ssl/ca-bundle.pem', 'ssl/openssl.cnf', 'ca-certificates/extracted'],
   ...['pki/ca-trust', 'pki/java', 'pki/tls/certs', 'pki/tls/cert.pem', 'pki/tls/openssl.cnf'],

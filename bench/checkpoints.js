@@ -1,0 +1,83 @@
+// Times checkpoints in a tiny repository and in a large one: node bench/checkpoints.js [FILES]
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { build } from 'esbuild';
+
+const ROUNDS = 21;
+const FILES_IN_A_FOLDER = 25;
+const large = Number(process.argv[2] ?? 50_000);
+if (!Number.isInteger(large) || large < 1) throw new Error('Usage: node bench/checkpoints.js [FILES]');
+const root = realpathSync(mkdtempSync(join(tmpdir(), 'glovebox-bench-')));
+
+/** @returns {Promise<typeof import('../src/workspace/checkpoints.js') & typeof import('../src/sandbox/backends.js')>} */
+async function load() {
+  const outfile = join(root, 'checkpoints.mjs');
+  const contents = "export * from './workspace/checkpoints.ts'; export * from './sandbox/backends.ts';";
+  const resolveDir = fileURLToPath(new URL('../src', import.meta.url));
+  await build({ stdin: { contents, resolveDir }, bundle: true, format: 'esm', platform: 'node', outfile });
+  return import(pathToFileURL(outfile).href);
+}
+
+/** @param {number} count */
+function makeRepository(count) {
+  const workspace = join(root, `project-${count}`);
+  for (let file = 0; file < count; file++) {
+    const number = Math.floor(file / FILES_IN_A_FOLDER);
+    const folder = join(workspace, `package-${number % 40}`, `module-${number}`);
+    if (file % FILES_IN_A_FOLDER === 0) mkdirSync(folder, { recursive: true });
+    const lines = Array.from({ length: 40 }, (_, line) => `export const value${line} = ${file * 40 + line};\n`);
+    writeFileSync(join(folder, `file-${file}.js`), lines.join(''));
+  }
+  execFileSync('sh', ['-c', 'git init -q && git add . && sync'], { cwd: workspace });
+  return workspace;
+}
+
+/**
+ * The median time of `work`, and how much of it the host's event loop was busy.
+ * @param {number} rounds
+ * @param {() => Promise<unknown>} work
+ * @param {(round: number) => unknown} [prepare]
+ */
+async function time(rounds, work, prepare) {
+  const wall = [];
+  const busy = [];
+  for (let round = 0; round < rounds; round++) {
+    await prepare?.(round);
+    const { active, idle } = performance.eventLoopUtilization();
+    await work();
+    const after = performance.eventLoopUtilization();
+    wall.push(after.active + after.idle - active - idle);
+    busy.push(after.active - active);
+  }
+  /** @param {number[]} values */
+  const median = (values) => Number(values.toSorted((one, other) => one - other)[rounds >> 1]?.toFixed(2));
+  return { ms: median(wall), 'event loop, ms': median(busy) };
+}
+
+try {
+  const { Checkpoints, backendNamed } = await load();
+  const backend = await backendNamed('bubblewrap');
+  const rows = [];
+  for (const files of [10, large]) {
+    const workspace = makeRepository(files);
+    // Git reads again any file from the same second as its index, and a real project is older than that.
+    await sleep(1100);
+    const privateFolder = join(root, `private-${files}`);
+    const checkpoints = new Checkpoints({ backend, workspace, privateFolder, hostEnv: process.env });
+    const record = () => checkpoints.record();
+    /** @param {number} round */
+    const edit = (round) => writeFileSync(join(workspace, 'package-0/module-0/file-0.js'), `// ${round}\n`);
+    rows.push({ files, record: 'first', ...(await time(1, record)) });
+    rows.push({ files, record: 'nothing changed', ...(await time(ROUNDS, record)) });
+    rows.push({ files, record: 'one file changed', ...(await time(ROUNDS, record, edit)) });
+    rows.push({ files, record: 'after a restart', ...(await time(5, record, () => checkpoints.close())) });
+    await checkpoints.close();
+  }
+  console.table(rows);
+} finally {
+  rmSync(root, { recursive: true, force: true });
+}

@@ -1,0 +1,38 @@
+// What is at some paths of the workspace, found without opening any of them.
+import { joined } from './paths.js';
+import type { Shell } from './shell.js';
+
+const KINDS: Record<number, Found['kind']> = { 4: 'folder', 8: 'file', 10: 'link' };
+
+export interface Found {
+  kind: 'file' | 'folder' | 'link' | 'special';
+  permissions: number;
+  size: number;
+  /** In whole seconds, as git keeps them. */
+  mtime: number;
+  ctime: number;
+  /** A file that cannot be read, or a folder that cannot be written. */
+  isDenied: boolean;
+}
+
+/** Paths where nothing is are left out. */
+export async function inspect(shell: Shell, paths: string[]): Promise<Map<string, Found>> {
+  const found = new Map<string, Found>();
+  if (paths.length === 0) return found;
+  // With the dot, a file named "-" is not taken for standard input.
+  const output = await shell.run('inspect', joined(paths.map((path) => `./${path}`)));
+  for (const row of `\n${output}//`.split('\n//').slice(1, -1)) {
+    const start = row.indexOf(' ./');
+    const path = row.slice(start + 3);
+    const [mode = '', size, mtime, ctime] = row.slice(0, start).split(' ');
+    const known = found.get(path);
+    if (mode === 'denied') {
+      if (known) known.isDenied = known.kind !== 'link';
+      continue;
+    }
+    const bits = Number.parseInt(mode, 16);
+    const numbers = { permissions: bits & 0o777, size: Number(size), mtime: Number(mtime), ctime: Number(ctime) };
+    found.set(path, { kind: KINDS[bits >> 12] ?? 'special', ...numbers, isDenied: false });
+  }
+  return found;
+}

@@ -1,0 +1,112 @@
+// What every service runs first, in POSIX sh.
+//
+// Each service makes a git directory of its own in its scratch folder, and all share the store's objects. So no
+// setting of the user's is read, no lock is shared between processes, and none outlives a kill. The store holds:
+//   objects/   files and trees; a checkpoint is a tree
+//   index      the newest index, as a cache of what is unchanged
+//   ledger     a line for each checkpoint: its id, and those of the lists of ignored and of skipped paths
+//   wanted     paths to record even if ignored: those once recorded, and those that nested repositories track
+
+const ALWAYS_IGNORED = [
+  ...['node_modules/', '.venv/', 'venv/', '__pycache__/', '.tox/', '.gradle/', '.next/'],
+  ...['.mypy_cache/', '.pytest_cache/', '.ruff_cache/'],
+];
+const IGNORED_WITHOUT_GITIGNORE = ['/build/', '/dist/', '/target/'];
+
+const SETUP = String.raw`
+export LC_ALL=C HOME="$TMPDIR" GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1
+export GIT_DIR="$TMPDIR" GIT_WORK_TREE="$WORKSPACE" GIT_OBJECT_DIRECTORY="$STORE/objects"
+mkdir -p "$TMPDIR/refs" "$TMPDIR/info" "$STORE/objects/pack" && cd "$WORKSPACE" || exit
+echo 'ref: refs/heads/none' >"$TMPDIR/HEAD"
+case $(git version) in *' 2.3'[0-5].*) sync='fsyncObjectFiles = true' ;; *) sync='fsync = objects' ;; esac
+printf '%s\n' '[core]' "$sync" 'compression = 1' 'protectHFS = true' '[index]' 'version = 4' >"$TMPDIR/config"
+echo '* -text !eol !filter !ident !working-tree-encoding !diff !merge' >"$TMPDIR/info/attributes"
+printf '%s\n' ${ALWAYS_IGNORED.join(' ')} >"$TMPDIR/info/exclude"
+printf '%s\n' ${IGNORED_WITHOUT_GITIGNORE.join(' ')} >"$TMPDIR/output-folders"
+case $OSTYPE in
+  darwin*) STAT_FLAG=-f STAT_FORMAT='//%Xp %z %m %c %N' ;;
+  *) STAT_FLAG=-c STAT_FORMAT='//%f %s %Y %Z %n' ;;
+esac
+export STAT_FLAG STAT_FORMAT
+`;
+
+const LOOKING = String.raw`
+list() {
+  [ -e .gitignore ] || set -- "$@" --exclude-from="$TMPDIR/output-folders"
+  git ls-files -z --exclude-standard "$@"
+}
+
+scan() {
+  git diff-files -z --name-status >"$TMPDIR/changed" & changed=$!
+  list --others >"$TMPDIR/new" & new=$!
+  list --others --ignored --directory 2>/dev/null | git hash-object -w --stdin; ignored=$?
+  stat "$STAT_FLAG" "$STAT_FORMAT" "$USER_GIT/index" 2>/dev/null || echo
+  wait $changed; changed=$?
+  wait $new && [ $changed$ignored = 00 ] || return
+  cat "$TMPDIR/changed" && printf '\0' && cat "$TMPDIR/new"
+}
+
+# No path holds two slashes in a row, so they can start a row.
+inspect() {
+  xargs -0 sh -c 'stat "$STAT_FLAG" "$STAT_FORMAT" -- "$@" 2>/dev/null
+    for path; do
+      if [ -d "$path" ]; then [ -w "$path" ]; else [ -r "$path" ]; fi || printf "//denied %s\n" "$path"
+    done' sh
+}
+
+# Reads a copy of another repository's index, and nothing else of it.
+tracked() (
+  cp "$1/index" "$TMPDIR/theirs" || exit
+  for shared in "$1"/sharedindex.*; do [ ! -f "$shared" ] || cp "$shared" "$TMPDIR"; done
+  export GIT_INDEX_FILE="$TMPDIR/theirs" GIT_WORK_TREE="$2"
+  shift 2
+  list --cached "$@"
+) 2>/dev/null
+
+tracked_in_nested() (
+  folder=$(cat; echo /) && cd "./$folder" && tracked "$(git rev-parse --resolve-git-dir .git)" "$PWD"
+)
+`;
+
+const KEEPING = String.raw`
+load_index() {
+  cp -p "$STORE/index" "$TMPDIR/index" && git write-tree && return
+  rm -f "$TMPDIR/index"
+  set -- $(tail -n 1 "$STORE/ledger")
+  git read-tree "$1" || git read-tree --empty
+} >/dev/null 2>&1
+
+# Its time is kept: git reads again any file that is no older than the index.
+save_index() {
+  git write-tree && cp -p "$TMPDIR/index" "$STORE/index-$1" && mv -f "$STORE/index-$1" "$STORE/index"
+}
+
+# Many small objects gather in the scratch folder, and reach the disk as one pack with one sync.
+gather() {
+  GIT_OBJECT_DIRECTORY="$TMPDIR/gathered"
+  mkdir -p "$GIT_OBJECT_DIRECTORY/info" && echo "$STORE/objects" >"$GIT_OBJECT_DIRECTORY/info/alternates" || return
+  export GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0=core.looseCompression GIT_CONFIG_VALUE_0=0
+  case $sync in
+    *true) export GIT_CONFIG_KEY_1=core.fsyncObjectFiles GIT_CONFIG_VALUE_1=false ;;
+    *) export GIT_CONFIG_KEY_1=core.fsync GIT_CONFIG_VALUE_1=none ;;
+  esac
+}
+
+keep_gathered() {
+  git write-tree || return
+  unset GIT_CONFIG_COUNT
+  GIT_OBJECT_DIRECTORY="$STORE/objects"
+  (cd "$TMPDIR/gathered" && find . -type f -path './??/*') | tr -d ./ >"$TMPDIR/ids" &&
+    GIT_ALTERNATE_OBJECT_DIRECTORIES="\"$TMPDIR/gathered\"" \
+      git pack-objects -q --non-empty --window=0 "$STORE/objects/pack/pack" <"$TMPDIR/ids" &&
+    rm -rf "$TMPDIR/gathered"
+}
+
+# Runs git on a spare index, which leaves the recording one alone.
+aside() { GIT_INDEX_FILE="$TMPDIR/aside" git "$@"; }
+`;
+
+export const SCRIPT = SETUP + LOOKING + KEEPING;
+
+/** One from each package that the scripts use, since Nix gives each package a folder of its own. */
+export const PROGRAMS = ['git', 'cat', 'xargs'];

@@ -1,0 +1,56 @@
+// Starts our scripts in a service sandbox.
+import { join } from 'node:path';
+import { messageOf } from '../host/errors.js';
+import { contains, type Environment } from '../host/folders.js';
+import type { Backend, Service, ServiceSpec } from '../sandbox/backend.js';
+import { findRepository } from '../sandbox/git/repository.js';
+import { PROGRAMS, SCRIPT } from './script.js';
+import { CheckpointsUnavailable } from './unavailable.js';
+
+export interface Place {
+  backend: Backend;
+  /** Absolute, with links resolved. */
+  workspace: string;
+  privateFolder: string;
+  hostEnv: Environment;
+}
+
+export async function startService(place: Place, access: ServiceSpec['access'], script: string): Promise<Service> {
+  const { backend, workspace, privateFolder, hostEnv } = place;
+  try {
+    const found = findRepository(workspace, hostEnv);
+    const { top, gitFolder } = found && 'top' in found ? found : { top: workspace, gitFolder: join(workspace, '.git') };
+    return await backend.startService({
+      script: SCRIPT + script,
+      env: { WORKSPACE: workspace, USER_TOP: top, USER_GIT: gitFolder },
+      programs: PROGRAMS,
+      workspace,
+      access,
+      readable: contains(workspace, gitFolder) ? [] : [gitFolder],
+      store: join(privateFolder, 'checkpoints'),
+      hostEnv,
+    });
+  } catch (error) {
+    throw new CheckpointsUnavailable(`Checkpoints could not start. ${messageOf(error)}`);
+  }
+}
+
+export function gitFailed(said: string): CheckpointsUnavailable {
+  return new CheckpointsUnavailable(
+    `The checkpoints could not be read or written: ${said.trim().slice(-1000)}\n` +
+      "Check that git is 2.34 or later, and that Glovebox's state folder is whole and its disk has room.",
+  );
+}
+
+/** The output of a script that may print much. Its service ends when the reader stops. */
+export async function* outputOf(place: Place, script: string, input = ''): AsyncIterable<Buffer> {
+  const service = await startService(place, 'read-only', script);
+  try {
+    service.input.end(input);
+    yield* service.output;
+    const failure = await service.ended;
+    if (failure) throw gitFailed(failure);
+  } finally {
+    await service.stop();
+  }
+}
