@@ -1,8 +1,9 @@
-// Times checkpoints in a tiny repository and in a large one: node bench/checkpoints.js [FILES]
+// Times checkpoints in two small repositories and in a large one: node bench/checkpoints.js [FILES]
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
@@ -37,35 +38,38 @@ function makeRepository(count) {
 }
 
 /**
- * The median time of `work`, and how much of it the host's event loop was busy.
+ * The median time of `work`, and the longest that the host's event loop waited for a turn in any round.
  * @param {number} rounds
  * @param {() => Promise<unknown>} work
  * @param {(round: number) => unknown} [prepare]
  */
 async function time(rounds, work, prepare) {
   const wall = [];
-  const busy = [];
+  let longestMs = 0;
   for (let round = 0; round < rounds; round++) {
     await prepare?.(round);
-    const { active, idle } = performance.eventLoopUtilization();
+    const delay = monitorEventLoopDelay({ resolution: 1 });
+    delay.enable();
+    await sleep(3);
+    const began = performance.now();
     await work();
-    const after = performance.eventLoopUtilization();
-    wall.push(after.active + after.idle - active - idle);
-    busy.push(after.active - active);
+    wall.push(performance.now() - began);
+    await sleep(3);
+    delay.disable();
+    longestMs = Math.max(longestMs, delay.max / 1e6);
   }
-  /** @param {number[]} values */
-  const median = (values) => Number(values.toSorted((one, other) => one - other)[rounds >> 1]?.toFixed(2));
-  return { ms: median(wall), 'event loop, ms': median(busy) };
+  const median = wall.toSorted((one, other) => one - other)[rounds >> 1];
+  return { ms: Number(median?.toFixed(2)), 'longest stall, ms': Math.round(longestMs) };
 }
 
 try {
   const { Checkpoints, backendNamed } = await load();
   const backend = await backendNamed('bubblewrap');
   const rows = [];
-  for (const files of [10, large]) {
+  for (const files of [10, 500, large]) {
     const workspace = makeRepository(files);
-    // Git reads again any file from the same second as its index, and a real project is older than that.
-    await sleep(1100);
+    // Git reads again any file from the last few seconds, and a real project is older than that.
+    await sleep(3100);
     const privateFolder = join(root, `private-${files}`);
     const checkpoints = new Checkpoints({ backend, workspace, privateFolder, hostEnv: process.env });
     const record = () => checkpoints.record();

@@ -117,7 +117,7 @@ export class Checkpoints {
 
   async #startSession(): Promise<Session> {
     const shell = await Shell.start(this.#place, 'read-only');
-    return { shell, recorder: new Recorder(shell, this.#limits) };
+    return { shell, recorder: new Recorder(shell, this.#place, this.#limits) };
   }
 
   async #endSession(): Promise<void> {

@@ -4,6 +4,9 @@ import type { Shell } from './shell.js';
 
 const KINDS: Record<number, Found['kind']> = { 4: 'folder', 8: 'file', 10: 'link' };
 
+/** Parsing a longer reply would hold up the event loop. */
+const PATHS_AT_ONCE = 5000;
+
 export interface Found {
   kind: 'file' | 'folder' | 'link' | 'special';
   permissions: number;
@@ -18,9 +21,15 @@ export interface Found {
 /** Paths where nothing is are left out. */
 export async function inspect(shell: Shell, paths: string[]): Promise<Map<string, Found>> {
   const found = new Map<string, Found>();
-  if (paths.length === 0) return found;
-  // With the dot, a file named "-" is not taken for standard input.
-  const output = await shell.run('inspect', joined(paths.map((path) => `./${path}`)));
+  for (let at = 0; at < paths.length; at += PATHS_AT_ONCE) {
+    // With the dot, a file named "-" is not taken for standard input.
+    const names = paths.slice(at, at + PATHS_AT_ONCE).map((path) => `./${path}`);
+    parseInto(found, await shell.run('inspect', joined(names)));
+  }
+  return found;
+}
+
+function parseInto(found: Map<string, Found>, output: string): void {
   for (const row of `\n${output}//`.split('\n//').slice(1, -1)) {
     const start = row.indexOf(' ./');
     const path = row.slice(start + 3);
@@ -34,5 +43,4 @@ export async function inspect(shell: Shell, paths: string[]): Promise<Map<string
     const numbers = { permissions: bits & 0o777, size: Number(size), mtime: Number(mtime), ctime: Number(ctime) };
     found.set(path, { kind: KINDS[bits >> 12] ?? 'special', ...numbers, isDenied: false });
   }
-  return found;
 }

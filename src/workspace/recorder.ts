@@ -1,19 +1,25 @@
 // Brings the index up to date with the workspace, and writes it as a tree.
 import { randomUUID } from 'node:crypto';
 import type { Found } from './inspect.js';
-import { joined, shown } from './paths.js';
+import { joined, shown, split } from './paths.js';
 import { Scanner } from './scanner.js';
-import { gitFailed } from './service.js';
+import { gitFailed, type Place } from './service.js';
 import type { Shell } from './shell.js';
+import { Stillness } from './stillness.js';
 import { type Edit, indexInfo } from './trees.js';
 import { type Limits, sizeOf, storeIsFull } from './unavailable.js';
 
 /** With more files than this, one pack is quicker than a sync for each. */
 const MAX_LOOSE_FILES = 30;
-/** A batch waits in the scratch folder, which may be memory. A file takes at least one block there. */
+/** Git's time to write a pack grows with the square of its files. */
+const MAX_BATCH_FILES = 4000;
+/** Keeps each command well within the shell's time limit. */
 const MAX_BATCH_BYTES = 64 * 2 ** 20;
-const BLOCK_BYTES = 4096;
-/** The size of trees is not known beforehand, so the store is measured again after this many changes. */
+/** A loose file takes a block, and brings a few trees with it. */
+const LOOSE_FILE_BYTES = 4 * 4096;
+/** Git compares whole seconds, and some disks round to two. */
+const UNSETTLED_SECONDS = 2;
+/** The size of trees is not known beforehand, so the store is measured again after this many files. */
 const MEASURE_EVERY = 50;
 const MAX_FAILED_FILES = 100;
 
@@ -24,24 +30,27 @@ export class Recorder {
   #shell: Shell;
   #limits: Limits;
   #scanner: Scanner;
+  #stillness: Stillness;
   #isLoaded = false;
   #id: string | undefined;
   #ledgerLine = '';
-  #suspects: string[] = [];
   #usedBytes = 0;
-  #batches = 0;
+  #unmeasuredFiles = MEASURE_EVERY;
   #failedFiles = 0;
 
-  constructor(shell: Shell, limits: Limits) {
+  constructor(shell: Shell, place: Place, limits: Limits) {
     this.#shell = shell;
     this.#limits = limits;
     this.#scanner = new Scanner(shell);
+    this.#stillness = new Stillness(place);
   }
 
   async record(): Promise<string> {
+    if (this.#id && this.#stillness.holds()) return this.#id;
     await this.#load();
-    const began = Math.floor(Date.now() / 1000);
-    const { gone, changed, added, unreadable, ignored, found } = await this.#scanner.scan(this.#suspects);
+    const began = this.#stillness.reset();
+    const settled = settledSecond();
+    const { gone, changed, added, unreadable, ignored, found } = await this.#scanner.scan();
     this.skipped = new Map(unreadable.map((folder) => [folder, 'it cannot be read']));
     this.#failedFiles = 0;
     const files = new Map<string, Found>();
@@ -53,25 +62,22 @@ export class Recorder {
     }
     const lost = [...gone, ...changed.filter((path) => !['file', 'link'].includes(found.get(path)?.kind ?? ''))];
     await this.#scanner.want(lost);
-    // With no entry to compare it with, git reads a file again.
-    const removed = [...lost, ...this.#suspects.filter((path) => files.has(path))];
-    if (removed.length > 0) await this.#shell.run('git update-index -z --force-remove --stdin', joined(removed));
-    if (files.size > 0) await this.#addInBatches(files);
-    if (!this.#id || removed.length + files.size > 0) this.#id = await this.#save();
-
-    // Git would miss a second change within this second to a file whose date was set back, as `cp -p` does.
-    const isSuspect = ({ mtime, ctime }: Found): boolean => ctime >= began - 1 && mtime < ctime;
-    this.#suspects = [...files].filter(([, file]) => isSuspect(file)).map(([path]) => path);
+    if (lost.length > 0) await this.#shell.run('git update-index -z --force-remove --stdin', joined(lost));
+    await this.#addInBatches(files);
+    await this.#distrustBackdated(files, settled);
+    if (!this.#id || lost.length + files.size > 0) this.#id = await this.#save(settled);
     await this.#enterInLedger(`${this.#id} ${ignored}`);
+    if (this.#failedFiles === 0) this.#stillness.remember(began, this.#scanner.reach());
     return this.#id;
   }
 
   /** Takes note of what a restore wrote, so that it is recorded even if it is ignored. */
   async adopt(edits: Edit[]): Promise<void> {
+    this.#stillness.reset();
     await this.#load();
     await this.#scanner.want(edits.filter(([, entry]) => !entry).map(([path]) => path));
     await this.#shell.run('git update-index -z --index-info', indexInfo(edits));
-    this.#id = await this.#save();
+    this.#id = await this.#save(settledSecond());
   }
 
   async #load(): Promise<void> {
@@ -79,8 +85,22 @@ export class Recorder {
     this.#isLoaded = true;
   }
 
-  async #save(): Promise<string> {
-    return (await this.#shell.run(`save_index ${randomUUID()}`)).trim();
+  /** Git reads again any file that is no older than its index, so the index is dated `settled`. */
+  async #save(settled: number): Promise<string> {
+    const date = new Date(settled * 1000).toISOString().replace(/[-T:]|\..*/g, '');
+    return (await this.#shell.run(`save_index ${randomUUID()} ${date.slice(0, -2)}.${date.slice(-2)}`)).trim();
+  }
+
+  /**
+   * A new file with an old date, as `cp -p` and `mv` make, is not read again by that rule, and could change
+   * unseen within its second. Entered anew, it has no times in the index, and the next scan finds it.
+   */
+  async #distrustBackdated(files: Map<string, Found>, settled: number): Promise<void> {
+    const isBackdated = (file?: Found): boolean => !!file && file.ctime >= settled && file.mtime < settled;
+    if (![...files.values()].some(isBackdated)) return;
+    const rows = split(await this.#shell.run('git ls-files -z --stage'));
+    const backdated = rows.filter((row) => isBackdated(files.get(row.slice(row.indexOf('\t') + 1))));
+    await this.#shell.run('git update-index -z --index-info', joined(backdated));
   }
 
   #whyNot({ kind, size, isDenied }: Found): string | undefined {
@@ -101,28 +121,28 @@ export class Recorder {
       batch.push(path);
       bytes += size;
       left -= 1;
-      if (left > 0 && bytes + batch.length * BLOCK_BYTES < MAX_BATCH_BYTES) continue;
-      const isMany = batch.length > MAX_LOOSE_FILES;
-      // Each loose file brings a few trees with it.
-      await this.#reserve(isMany ? bytes : bytes + batch.length * 4 * BLOCK_BYTES);
-      if (isMany) await this.#shell.run('gather');
+      if (left > 0 && bytes < MAX_BATCH_BYTES && batch.length < MAX_BATCH_FILES) continue;
+      await this.#reserve(bytes + Math.min(batch.length, MAX_LOOSE_FILES) * LOOSE_FILE_BYTES, batch.length);
       await this.#add(batch);
-      if (isMany) await this.#shell.run('keep_gathered');
       batch = [];
       bytes = 0;
     }
   }
 
-  async #reserve(bytes: number): Promise<void> {
+  async #reserve(bytes: number, files: number): Promise<void> {
     const fits = (): boolean => this.#usedBytes + bytes <= this.#limits.maxBytes;
-    if (this.#batches++ % MEASURE_EVERY === 0 || !fits()) this.#usedBytes = await storedBytes(this.#shell);
+    if (this.#unmeasuredFiles >= MEASURE_EVERY || !fits()) {
+      this.#usedBytes = await storedBytes(this.#shell);
+      this.#unmeasuredFiles = 0;
+    }
     if (!fits()) throw storeIsFull(this.#limits);
     this.#usedBytes += bytes;
+    this.#unmeasuredFiles += files;
   }
 
   /** One file that changes under git's hands fails the whole command, so halving finds it. */
   async #add(paths: string[], triesLeft = 2): Promise<void> {
-    const command = 'git update-index -z --add --remove --replace --stdin';
+    const command = paths.length > MAX_LOOSE_FILES ? 'add_many' : 'add';
     const { ok, errors } = await this.#shell.attempt(command, joined(paths));
     if (ok) {
       const refused = errors ? paths.filter((path) => errors.includes(`Ignoring path ${path}\n`)) : [];
@@ -154,6 +174,11 @@ export class Recorder {
     await this.#shell.run(`echo ${ids} ${list} >>"$STORE/ledger"`, skipped);
     this.#ledgerLine = ids + skipped;
   }
+}
+
+/** A file that was last changed before this second cannot change again and keep its times. */
+function settledSecond(): number {
+  return Math.floor(Date.now() / 1000) - UNSETTLED_SECONDS;
 }
 
 export async function storedBytes(shell: Shell): Promise<number> {

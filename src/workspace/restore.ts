@@ -43,17 +43,11 @@ export async function restore(shell: Shell, current: string, target: string, lim
   // Both trees hold only the paths that differ, so git has no other path to touch.
   const edits = differences.map(({ path, after }): Edit => [path, after]);
   const wanted = await edited(shell, EMPTY, edits);
-  await edited(
-    shell,
-    EMPTY,
-    differences.map(({ path, before }): Edit => [path, before]),
-  );
+  const expected = differences.map(({ path, before }): Edit => [path, before]);
+  await edited(shell, EMPTY, expected);
   const changed = split(await shell.run('aside update-index -q --refresh; aside diff-files -z --name-only'));
-  refuse(
-    changed.map((path) => ({ path })),
-    'changed since the checkpoint',
-    again,
-  );
+  const changedFiles = changed.map((path) => ({ path }));
+  refuse(changedFiles, 'changed since the checkpoint', again);
 
   const { ok, errors } = await shell.attempt(`aside read-tree --reset -u ${wanted}`);
   // Git only warns of a file that it could not remove.
@@ -113,6 +107,7 @@ async function keepPermissions(shell: Shell, differences: Difference[], found: M
     group.push(`./${path}`);
     groups.set(permissions, group);
   }
-  for (const [permissions, paths] of groups)
+  for (const [permissions, paths] of groups) {
     await shell.run(`xargs -0 chmod ${permissions.toString(8)}`, joined(paths));
+  }
 }

@@ -1,12 +1,15 @@
 // Finds the paths that may differ from the index. Git does the walk; this covers what git alone would pass over.
 import { randomUUID } from 'node:crypto';
 import { type Found, inspect } from './inspect.js';
-import { ignoredIn, isListed, joined, split } from './paths.js';
+import { foldersOf, ignoredIn, isListed, joined, split } from './paths.js';
 import { gitFailed } from './service.js';
 import type { Shell } from './shell.js';
+import type { Reach } from './stillness.js';
 import { type Edit, EMPTY, indexInfo } from './trees.js';
 
 const PLACEHOLDER = `placeholder-${randomUUID()}`;
+/** Git's id for no bytes. */
+const EMPTY_LIST = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 const UNREADABLE_FOLDER = /could not open directory '(.*?\/)': Permission denied$/gms;
 
 interface Scan {
@@ -27,19 +30,19 @@ export class Scanner {
   #stamp = '';
   /** Ignored, not in the index, and to be recorded as soon as they exist. */
   #wanted: string[] = [];
+  #ignored = new Set<string>();
 
   constructor(shell: Shell) {
     this.#shell = shell;
   }
 
-  /** `suspects` are recorded paths that count as changed whatever git says. */
-  async scan(suspects: string[]): Promise<Scan & { found: Map<string, Found> }> {
+  async scan(): Promise<Scan & { found: Map<string, Found> }> {
     const found = new Map<string, Found>();
     const opened = new Set<string>();
     for (;;) {
       const scan = await this.#list();
       const listed = [...scan.gone, ...scan.changed, ...scan.added];
-      const unseen = [...listed, ...suspects, ...this.#wanted].filter((path) => !found.has(path));
+      const unseen = [...listed, ...this.#wanted].filter((path) => !found.has(path));
       for (const [path, file] of await inspect(this.#shell, unseen)) found.set(path, file);
       const folders = listed.filter((path) => found.get(path)?.kind === 'folder' && !opened.has(path));
       for (const folder of folders) opened.add(folder);
@@ -47,10 +50,15 @@ export class Scanner {
         await this.#open(folders);
         continue;
       }
-      const gone = new Set(scan.gone);
-      const changed = new Set([...scan.changed, ...suspects.filter((path) => !gone.has(path))]);
-      return { ...scan, changed: [...changed], added: [...scan.added, ...this.#wanted], found };
+      return { ...scan, added: [...scan.added, ...this.#wanted], found };
     }
+  }
+
+  /** As of the last scan. */
+  reach(): Reach {
+    const closed = new Set(this.#ignored);
+    for (const folder of this.#wanted.flatMap(foldersOf)) closed.delete(`${folder}/`);
+    return { closed, readsUserIndex: this.#ignored.size > 0 };
   }
 
   /** These paths are recorded whenever they exist, whatever pattern matches them. */
@@ -63,7 +71,10 @@ export class Scanner {
     const { ok, output, errors } = await this.#shell.attempt('scan');
     const [, stamp, ignored, changes, added] = /^((\w{40})\n.*?\n)((?:[A-Z]\0[^\0]+\0)*)\0(.*)$/s.exec(output) ?? [];
     if (!ok || !stamp || !ignored) throw gitFailed(errors);
-    if (stamp !== this.#stamp) this.#wanted = await this.#findWanted(ignored);
+    if (stamp !== this.#stamp) {
+      this.#ignored = ignoredIn(ignored === EMPTY_LIST ? '' : await this.#shell.run(`git cat-file blob ${ignored}`));
+      this.#wanted = await this.#findWanted();
+    }
     this.#stamp = stamp;
     const scan: Scan = {
       gone: [],
@@ -78,12 +89,11 @@ export class Scanner {
     return scan;
   }
 
-  async #findWanted(ignoredList: string): Promise<string[]> {
-    const ignored = ignoredIn(await this.#shell.run(`git cat-file blob ${ignoredList}`));
-    if (ignored.size === 0) return [];
+  async #findWanted(): Promise<string[]> {
+    if (this.#ignored.size === 0) return [];
     // Either may be missing.
     const { output } = await this.#shell.attempt('tracked "$USER_GIT" "$USER_TOP" --ignored; cat "$STORE/wanted"');
-    return [...new Set(split(output))].filter((path) => isListed(path, ignored));
+    return [...new Set(split(output))].filter((path) => isListed(path, this.#ignored));
   }
 
   /** Git walks into a nested repository only if the index has a path in it. The next scan finds that path gone. */

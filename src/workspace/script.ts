@@ -18,7 +18,13 @@ export LC_ALL=C HOME="$TMPDIR" GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1
 export GIT_DIR="$TMPDIR" GIT_WORK_TREE="$WORKSPACE" GIT_OBJECT_DIRECTORY="$STORE/objects"
 mkdir -p "$TMPDIR/refs" "$TMPDIR/info" "$STORE/objects/pack" && cd "$WORKSPACE" || exit
 echo 'ref: refs/heads/none' >"$TMPDIR/HEAD"
-case $(git version) in *' 2.3'[0-5].*) sync='fsyncObjectFiles = true' ;; *) sync='fsync = objects' ;; esac
+# Else glibc returns zlib's memory to the kernel after each file, which doubles the time of a large record.
+export MALLOC_TRIM_THRESHOLD_=16777216
+case $(git version) in
+  *' 2.3'[0-5].*) sync='fsyncObjectFiles = true' unsynced=core.fsyncObjectFiles=false ;;
+  *' 2.36.'*) sync='fsync = objects' unsynced=core.fsync=none ;;
+  *) sync='fsync = objects' ;;
+esac
 printf '%s\n' '[core]' "$sync" 'compression = 1' 'protectHFS = true' '[index]' 'version = 4' >"$TMPDIR/config"
 echo '* -text !eol !filter !ident !working-tree-encoding !diff !merge' >"$TMPDIR/info/attributes"
 printf '%s\n' ${ALWAYS_IGNORED.join(' ')} >"$TMPDIR/info/exclude"
@@ -68,7 +74,7 @@ tracked_in_nested() (
 )
 `;
 
-const KEEPING = String.raw`
+const KEEPING = `
 load_index() {
   cp -p "$STORE/index" "$TMPDIR/index" && git write-tree && return
   rm -f "$TMPDIR/index"
@@ -76,30 +82,17 @@ load_index() {
   git read-tree "$1" || git read-tree --empty
 } >/dev/null 2>&1
 
-# Its time is kept: git reads again any file that is no older than the index.
 save_index() {
-  git write-tree && cp -p "$TMPDIR/index" "$STORE/index-$1" && mv -f "$STORE/index-$1" "$STORE/index"
+  git write-tree && TZ=UTC0 touch -t "$2" "$TMPDIR/index" &&
+    cp -p "$TMPDIR/index" "$STORE/index-$1" && mv -f "$STORE/index-$1" "$STORE/index"
 }
 
-# Many small objects gather in the scratch folder, and reach the disk as one pack with one sync.
-gather() {
-  GIT_OBJECT_DIRECTORY="$TMPDIR/gathered"
-  mkdir -p "$GIT_OBJECT_DIRECTORY/info" && echo "$STORE/objects" >"$GIT_OBJECT_DIRECTORY/info/alternates" || return
-  export GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0=core.looseCompression GIT_CONFIG_VALUE_0=0
-  case $sync in
-    *true) export GIT_CONFIG_KEY_1=core.fsyncObjectFiles GIT_CONFIG_VALUE_1=false ;;
-    *) export GIT_CONFIG_KEY_1=core.fsync GIT_CONFIG_VALUE_1=none ;;
-  esac
-}
+add() { git "$@" update-index -z --add --remove --replace --stdin; }
 
-keep_gathered() {
-  git write-tree || return
-  unset GIT_CONFIG_COUNT
-  GIT_OBJECT_DIRECTORY="$STORE/objects"
-  (cd "$TMPDIR/gathered" && find . -type f -path './??/*') | tr -d ./ >"$TMPDIR/ids" &&
-    GIT_ALTERNATE_OBJECT_DIRECTORIES="\"$TMPDIR/gathered\"" \
-      git pack-objects -q --non-empty --window=0 "$STORE/objects/pack/pack" <"$TMPDIR/ids" &&
-    rm -rf "$TMPDIR/gathered"
+# Git streams the files that it thinks big into one pack, with one sync. Before 2.37 it would make a pack for each.
+add_many() {
+  [ "$unsynced" ] || { add -c core.bigFileThreshold=0; return; }
+  add -c "$unsynced" && { sync -f "$STORE" 2>/dev/null || sync; }
 }
 
 # Runs git on a spare index, which leaves the recording one alone.

@@ -15,11 +15,20 @@ export interface Place {
   hostEnv: Environment;
 }
 
+export function storeOf({ privateFolder }: Place): string {
+  return join(privateFolder, 'checkpoints');
+}
+
+/** The user's repository, or where `git init` would make it. */
+export function repositoryOf({ workspace, hostEnv }: Place): { top: string; gitFolder: string } {
+  const found = findRepository(workspace, hostEnv);
+  return found && 'top' in found ? found : { top: workspace, gitFolder: join(workspace, '.git') };
+}
+
 export async function startService(place: Place, access: ServiceSpec['access'], script: string): Promise<Service> {
-  const { backend, workspace, privateFolder, hostEnv } = place;
+  const { backend, workspace, hostEnv } = place;
   try {
-    const found = findRepository(workspace, hostEnv);
-    const { top, gitFolder } = found && 'top' in found ? found : { top: workspace, gitFolder: join(workspace, '.git') };
+    const { top, gitFolder } = repositoryOf(place);
     return await backend.startService({
       script: SCRIPT + script,
       env: { WORKSPACE: workspace, USER_TOP: top, USER_GIT: gitFolder },
@@ -27,7 +36,7 @@ export async function startService(place: Place, access: ServiceSpec['access'], 
       workspace,
       access,
       readable: contains(workspace, gitFolder) ? [] : [gitFolder],
-      store: join(privateFolder, 'checkpoints'),
+      store: storeOf(place),
       hostEnv,
     });
   } catch (error) {
