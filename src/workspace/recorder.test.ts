@@ -111,13 +111,11 @@ test.each(BACKENDS)('$name: nested repositories are recorded as files, and a kil
   const added = Array.from({ length: 40 }, (_, number) => `lib/new-${number + 10}`);
   for (const path of added) box.write(path, randomBytes(100_000));
   const before = filesIn(box.workspace);
-  const objects = () => String(readdirSync(`${checkpoints.store}/objects/pack`));
+  const objects = () => readdirSync(`${checkpoints.store}/objects`, { recursive: true }).length;
   const stored = objects();
   const stopper = new AbortController();
   const killed = expect(checkpoints.record(stopper.signal)).rejects.toThrow('killed');
-  while (objects() === stored && readdirSync(`${checkpoints.store}/objects`).every((name) => !/tmp/.test(name))) {
-    await nextTurn();
-  }
+  while (objects() === stored) await nextTurn();
   stopper.abort(new Error('killed'));
   await killed;
   expect(filesIn(box.workspace)).toEqual(before);

@@ -10,7 +10,7 @@ import { type Edit, indexInfo } from './trees.js';
 import { type Limits, sizeOf, storeIsFull } from './unavailable.js';
 
 /** With more files than this, one pack is quicker than a sync for each. */
-const MAX_LOOSE_FILES = 30;
+const MAX_LOOSE_FILES = 8;
 /** Git's time to write a pack grows with the square of its files. */
 const MAX_BATCH_FILES = 4000;
 /** Keeps each command well within the shell's time limit. */

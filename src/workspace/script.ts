@@ -76,6 +76,7 @@ tracked_in_nested() (
 
 const KEEPING = `
 load_index() {
+  [ -e "$STORE/index" ] || [ -e "$STORE/ledger" ] || return 0
   cp -p "$STORE/index" "$TMPDIR/index" && git write-tree && return
   rm -f "$TMPDIR/index"
   set -- $(tail -n 1 "$STORE/ledger")

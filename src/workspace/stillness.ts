@@ -22,15 +22,21 @@ export interface Reach {
 }
 
 interface Survey {
-  stamps: string[];
-  /** The time of the latest change. No program can set this time back. */
+  /** For each name, its inode and the time of its last change, which no program can set back. */
+  stamps: number[];
   latest: number;
+}
+
+interface Known {
+  stamps: number[];
+  closed: ReadonlySet<string>;
+  userIndex: string | undefined;
 }
 
 export class Stillness {
   #place: Place;
   #isPossible = process.platform === 'linux';
-  #known: { stamps: string; closed: ReadonlySet<string>; userIndex: string | undefined } | undefined;
+  #known: Known | undefined;
 
   constructor(place: Place) {
     this.#place = place;
@@ -39,7 +45,8 @@ export class Stillness {
   holds(): boolean {
     if (!this.#known) return false;
     const { stamps, closed, userIndex } = this.#known;
-    return this.#survey(closed, userIndex)?.stamps.join('\0') === stamps;
+    const now = this.#survey(closed, userIndex)?.stamps;
+    return now?.length === stamps.length && now.every((stamp, at) => stamp === stamps[at]);
   }
 
   /** Forgets what it knew. Returns a time that no later change can be dated before. */
@@ -61,13 +68,14 @@ export class Stillness {
     const userIndex = readsUserIndex ? join(repositoryOf(this.#place).gitFolder, 'index') : undefined;
     const survey = this.#survey(closed, userIndex);
     // Git may have missed what changed since it began, and a second change within one tick leaves the same stamp.
-    if (survey && survey.latest < began) this.#known = { stamps: survey.stamps.join('\0'), closed, userIndex };
+    if (survey && survey.latest < began) this.#known = { stamps: survey.stamps, closed, userIndex };
   }
 
   #survey(closed: ReadonlySet<string>, userIndex: string | undefined): Survey | undefined {
     const survey: Survey = { stamps: [], latest: 0 };
-    const note = (path: string, { ino, mode, size, mtimeMs, ctimeMs }: Stats): void => {
-      survey.stamps.push(`${ino} ${mode} ${size} ${mtimeMs} ${ctimeMs} ${path}`);
+    // Names need no stamp: a new name changes its folder.
+    const note = ({ ino, ctimeMs }: Stats): void => {
+      survey.stamps.push(ino, ctimeMs);
       // Some disks keep only whole seconds.
       survey.latest = Math.max(survey.latest, ctimeMs % 1000 === 0 ? ctimeMs + 1000 : ctimeMs);
     };
@@ -77,12 +85,12 @@ export class Stillness {
         const own = present(folder.inspect('.'));
         device ??= own.dev;
         if (own.dev !== device || own.size > MAX_FOLDER_BYTES) return false;
-        note(prefix, own);
+        note(own);
         for (const entry of folder.entries()) {
           const path = prefix + entry.name;
-          if (survey.stamps.length > MAX_NAMES) return false;
+          if (survey.stamps.length > 2 * MAX_NAMES) return false;
           if (entry.name === '.git' || (entry.isDirectory() && closed.has(`${path}/`))) continue;
-          if (!entry.isDirectory()) note(path, present(folder.inspect(entry.name)));
+          if (!entry.isDirectory()) note(present(folder.inspect(entry.name)));
           else if (!walk(folder.open(entry.name), `${path}/`)) return false;
         }
         return true;
@@ -93,7 +101,7 @@ export class Stillness {
     try {
       const { workspace } = this.#place;
       const index = userIndex && inspect(userIndex);
-      if (index) note('.git', index);
+      if (index) note(index);
       this.#isPossible = LOCAL_FILE_SYSTEMS.includes(statfsSync(workspace).type) && walk(new OpenFolder(workspace), '');
       return this.#isPossible ? survey : undefined;
     } catch {
