@@ -1,7 +1,8 @@
+import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { readdirSync, symlinkSync, utimesSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { bytesOf, COMMIT, filesIn, openCheckpoints } from '../../test/support/checkpoints.js';
 import { scratch } from '../../test/support/scratch.js';
 import type { ServiceSpec } from '../sandbox/backend.ts';
@@ -155,6 +156,17 @@ test('a change that keeps the size and the date is seen at once, also by a new s
     if (round % 2 === 0) await checkpoints.close();
   }
   expect(ids.size).toBe(8);
+});
+
+test('a program that keeps rewriting files fails no record, and the last record has its last word', async () => {
+  const box = scratch();
+  const checkpoints = openCheckpoints(box);
+  const script =
+    'for n in $(seq 120); do mkdir -p d; seq 10000 30000 >d/$((n % 5)); [ $((n % 41)) != 0 ] || rm -r d; done';
+  const writer = spawn('sh', ['-c', script], { cwd: box.workspace });
+  onTestFinished(() => void writer.kill());
+  while (writer.exitCode === null) await checkpoints.id().then(() => nextTurn());
+  expect(await checkpoints.id()).toBe(await openCheckpoints(box, { privateFolder: box.home }).id());
 });
 
 test('a damaged index costs nothing but time', async () => {

@@ -152,8 +152,6 @@ export class Recorder {
     if (/No space left|quota exceeded/.test(errors) || this.#failedFiles > MAX_FAILED_FILES) {
       throw gitFailed(shown(errors));
     }
-    // A file that shrinks while it is mapped kills git, which leaves its lock. Only this shell uses that index.
-    await this.#shell.run('rm -f "$TMPDIR/index.lock"');
     const [first = ''] = paths;
     if (paths.length > 1) {
       await this.#add(paths.slice(0, paths.length >> 1));

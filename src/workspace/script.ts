@@ -48,7 +48,8 @@ scan() {
   list --others --ignored --directory 2>/dev/null | git hash-object -w --stdin; ignored=$?
   stat "$STAT_FLAG" "$STAT_FORMAT" "$USER_GIT/index" 2>/dev/null || echo
   wait $changed; changed=$?
-  wait $new && [ $changed$ignored = 00 ] || return
+  wait $new; new=$?
+  for status in $changed $new $ignored; do [ $status = 0 ] || return $status; done
   cat "$TMPDIR/changed" && printf '\0' && cat "$TMPDIR/new"
 }
 

@@ -7,6 +7,9 @@ import { CheckpointsUnavailable } from './unavailable.js';
 
 const MAX_REPLY_BYTES = 128 * 2 ** 20;
 const MAX_COMMAND_MS = 120_000;
+/** Git maps the files that it reads, and dies of SIGBUS if one shrinks meanwhile. These are Linux's and macOS's. */
+const BUS_ERRORS = [135, 138];
+const MAX_TRIES = 5;
 const TOO_MANY = 'The workspace has too many files for checkpoints. List its large folders in .gitignore.';
 const TOO_SLOW =
   'Git did not get through the workspace in two minutes. List its large folders in .gitignore, ' +
@@ -55,17 +58,27 @@ export class Shell {
   }
 
   async attempt(command: string, input = ''): Promise<Reply> {
-    const timer = setTimeout(() => this.stop(new CheckpointsUnavailable(TOO_SLOW)), MAX_COMMAND_MS);
-    this.#service.input.write(`${input.length} ${command}\n${input}`, 'latin1');
-    const reply = await this.#read().finally(() => clearTimeout(timer));
-    const [output = '', rest = ''] = reply.split(this.#mark);
-    return { ok: rest.startsWith('0 '), output, errors: rest.slice(rest.indexOf(' ') + 1) };
+    for (let tries = 1; ; tries++) {
+      const { status, output, errors } = await this.#exchange(command, input);
+      if (!BUS_ERRORS.includes(status)) return { ok: status === 0, output, errors };
+      // Only this shell uses the locks that git left.
+      await this.#exchange('rm -f "$TMPDIR"/*.lock', '');
+      if (tries === MAX_TRIES) return { ok: false, output, errors: 'a file kept shrinking while git read it' };
+    }
   }
 
   /** The command under way, and any later one, fails with `reason`. */
   stop(reason?: unknown): Promise<void> {
     this.#reason ??= reason;
     return this.#service.stop();
+  }
+
+  async #exchange(command: string, input: string): Promise<{ status: number; output: string; errors: string }> {
+    const timer = setTimeout(() => this.stop(new CheckpointsUnavailable(TOO_SLOW)), MAX_COMMAND_MS);
+    this.#service.input.write(`${input.length} ${command}\n${input}`, 'latin1');
+    const reply = await this.#read().finally(() => clearTimeout(timer));
+    const [output = '', rest = ''] = reply.split(this.#mark);
+    return { status: Number.parseInt(rest, 10), output, errors: rest.slice(rest.indexOf(' ') + 1) };
   }
 
   async #read(): Promise<string> {
