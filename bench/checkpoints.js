@@ -63,7 +63,7 @@ async function time(rounds, work, prepare) {
 }
 
 try {
-  const { Checkpoints, backendNamed } = await load();
+  const { Checkpoints, EMPTY, backendNamed } = await load();
   const backend = await backendNamed('bubblewrap');
   const rows = [];
   for (const files of [10, 500, large]) {
@@ -75,11 +75,23 @@ try {
     const record = () => checkpoints.record();
     /** @param {number} round */
     const edit = (round) => writeFileSync(join(workspace, 'package-0/module-0/file-0.js'), `// ${round}\n`);
-    rows.push({ files, record: 'first', ...(await time(1, record)) });
-    rows.push({ files, record: 'nothing changed', ...(await time(ROUNDS, record)) });
-    rows.push({ files, record: 'one file changed', ...(await time(ROUNDS, record, edit)) });
-    rows.push({ files, record: 'after a restart', ...(await time(5, record, () => checkpoints.close())) });
-    await checkpoints.close();
+    rows.push({ files, work: 'first', ...(await time(1, record)) });
+    rows.push({ files, work: 'nothing changed', ...(await time(ROUNDS, record)) });
+    rows.push({ files, work: 'one file changed', ...(await time(ROUNDS, record, edit)) });
+    rows.push({ files, work: 'after a restart', ...(await time(5, record, () => checkpoints.close())) });
+
+    const { id } = await record();
+    const folder = join(root, `copy-${files}`);
+    mkdirSync(folder);
+    const copy = new Checkpoints({
+      backend,
+      workspace: folder,
+      privateFolder: `${folder}-private`,
+      hostEnv: process.env,
+    });
+    const fill = () => copy.unpack(checkpoints.pack([id]), [id]).then(() => copy.restore(EMPTY, id));
+    rows.push({ files, work: 'copy to an empty folder', ...(await time(1, fill)) });
+    await Promise.all([checkpoints.close(), copy.close()]);
   }
   console.table(rows);
 } finally {
