@@ -1,37 +1,43 @@
 // Mounts protect the files that exist when a sandbox starts. This finds what the agent added since,
 // which the user's own git would obey, and renames it. Nothing is deleted, and no link is followed.
 import { randomBytes } from 'node:crypto';
+import type { Stats } from 'node:fs';
 import { isAbsolute, relative, resolve } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
 import { codeOf, messageOf } from '../../host/errors.js';
 import { contains, type Environment } from '../../host/folders.js';
 import { routeTo } from '../../host/programs.js';
 import { shorten } from '../../host/text.js';
+import { Baseline, COMMAND_FOLDERS, fileFact, settingFact } from './baseline.js';
 import { formatSettings, keyOf, parseSettings } from './config-file.js';
-import { isHarmless } from './harmless.js';
-import { OpenFolder } from './open-folder.js';
+import { isAboutSigning, isHarmless } from './harmless.js';
+import type { OpenFolder } from './open-folder.js';
 import { type Pins, readPins } from './pins.js';
 import { gitFileTarget } from './repository.js';
+import { type Entry, isGitFolder, walkTree } from './walk.js';
 
 /** The kernel stamps files from a clock that lags by up to one tick, which is at most 10 ms. */
 const CLOCK_MARGIN_MS = 20;
-const MAX_DEPTH = 200;
 const MAX_REPORTS = 50;
 const FOLDERS_PER_BREATH = 500;
 const SET_ASIDE = '.set-aside-';
+const UNKNOWN_BEFORE =
+  ' What it held before the run is not known, so this may be your own. Nothing is lost: if it is, rename it back.';
 
 export interface AuditOptions {
   workspace: string;
   /** When the agent could first write, in milliseconds since the epoch. */
   since: number;
+  /** After a crash, when it could last write. */
+  until?: number;
+  /** The file that the survey wrote. */
+  baseline?: string;
   env: Environment;
 }
 
-/** Returns one sentence for each thing that it set aside or could not check. */
-export async function auditGit({ workspace, since, env }: AuditOptions): Promise<string[]> {
-  const pins = readPins(workspace, env);
-  const audit = new Audit(workspace, since, pins);
-  for (const root of pins.writable) await audit.visit(root, () => new OpenFolder(root), 0);
+/** Returns a warning for each thing that it set aside, or could not check or judge. */
+export async function auditGit(options: AuditOptions): Promise<string[]> {
+  const audit = new Audit(options);
+  await audit.run();
   const more = audit.reports.splice(MAX_REPORTS).length;
   if (more > 0) audit.reports.push(`There are ${more} more like these: look for names with "${SET_ASIDE}" in them.`);
   return audit.reports;
@@ -41,39 +47,29 @@ class Audit {
   readonly reports: string[] = [];
   #workspace: string;
   #since: number;
+  #until: number;
   #pins: Pins;
-  #visited = 0;
+  #baseline: Baseline;
 
-  constructor(workspace: string, since: number, pins: Pins) {
+  constructor({ workspace, since, until = Number.POSITIVE_INFINITY, baseline, env }: AuditOptions) {
     this.#workspace = workspace;
     this.#since = since;
-    this.#pins = pins;
+    this.#until = until;
+    this.#pins = readPins(workspace, env);
+    this.#baseline = new Baseline(baseline);
   }
 
-  async visit(path: string, open: () => OpenFolder, depth: number, parent?: [OpenFolder, string]): Promise<void> {
-    if (this.#isPinned(path)) return;
-    if (++this.#visited % FOLDERS_PER_BREATH === 0) await breathe();
-    let folder: OpenFolder | undefined;
-    try {
-      if (depth > MAX_DEPTH) throw new Error(`it is more than ${MAX_DEPTH} folders deep`);
-      const opened = open();
-      folder = opened;
-      let entries = opened.entries();
-      if (entries.some((entry) => /^(\.git|head)$/i.test(entry.name)) || path.endsWith('/.git')) {
-        this.#checkDotGit(opened);
-        if (isGitFolder(opened)) this.#checkGitFolder(opened);
-        // What was set aside has a new name.
-        entries = opened.entries();
-      }
-      for (const entry of entries.filter((each) => each.isDirectory())) {
-        await this.visit(opened.pathOf(entry.name), () => opened.open(entry.name), depth + 1, [opened, entry.name]);
-      }
-    } catch (error) {
-      // A folder that was closed to us before the run, such as a database's, is not the agent's doing.
-      const isOld = codeOf(error) === 'EACCES' && parent && !this.#hasChanged(...parent);
-      if (!isOld && codeOf(error) !== 'ENOENT') this.#reportUnchecked(path, error);
-    } finally {
-      folder?.close();
+  async run(): Promise<void> {
+    for (const root of this.#pins.writable) {
+      await walkTree(root, {
+        foldersPerBreath: FOLDERS_PER_BREATH,
+        skips: (path) => this.#isPinned(path),
+        onCandidate: (folder) => {
+          this.#checkDotGit(folder);
+          if (isGitFolder(folder)) this.#checkGitFolder(folder);
+        },
+        onError: (path, error, entry) => this.#reportUnchecked(path, error, entry),
+      });
     }
   }
 
@@ -84,26 +80,26 @@ class Audit {
     const target = info.isSymbolicLink() ? '.git' : gitFileTarget(folder.read('.git'));
     if (target !== undefined && this.#isOwn(folder, target)) return;
     const isDiverted = info.isFile() && target && this.#leavesByLink(folder, target);
-    if (isDiverted || this.#hasChanged(folder, '.git')) this.#setAside(folder, '.git', 'leads git to another place');
+    const reason = 'leads git to another place';
+    if (isDiverted && !this.#isLate(folder, '.git')) this.#setAside(folder, '.git', reason);
+    else this.#checkWhole(folder, '.git', reason);
   }
 
   #checkGitFolder(folder: OpenFolder): void {
     // `git worktree add` writes this, and it leads to the repository two folders up.
     const isWorktree = /\/worktrees\/[^/]+$/.test(folder.path) && folder.read('commondir') === '../..\n';
     const isOrdinary = isWorktree && this.#isOwn(folder, '../../HEAD') && this.#isOwn(folder, '../../objects');
-    if (!isOrdinary && this.#hasChanged(folder, 'commondir')) {
-      this.#setAside(folder, 'commondir', 'makes git take its settings and hooks from another place');
-    }
+    if (!isOrdinary) this.#checkWhole(folder, 'commondir', 'makes git take its settings and hooks from another place');
     this.#checkSettings(folder, 'config');
     this.#checkSettings(folder, 'config.worktree');
-    this.#checkInside(
-      folder,
-      'hooks',
-      (hooks, name) => !name.endsWith('.sample') && !hooks.inspect(name)?.isDirectory(),
-    );
-    this.#checkInside(folder, 'rebase-merge', (rebase, name) => {
-      return name.toLowerCase() === 'git-rebase-todo' && /^\s*(x|exec)\s/m.test(rebase.read(name) ?? 'exec ');
-    });
+    for (const [name, commandsIn] of Object.entries(COMMAND_FOLDERS)) this.#checkInside(folder, name, commandsIn);
+  }
+
+  /** For a file that is suspect unless it is just as it was. */
+  #checkWhole(folder: OpenFolder, name: string, reason: string): void {
+    if (!this.#hasChanged(folder, name) || this.#baseline.has(folder, name, fileFact(folder, name))) return;
+    if (!this.#isLate(folder, name)) this.#setAside(folder, name, reason, this.#isUnknown(folder, name));
+    else if (this.#wasInReach(folder.inspect(name))) this.#reportLeft(folder, name, reason);
   }
 
   #checkSettings(folder: OpenFolder, name: string): void {
@@ -111,45 +107,65 @@ class Audit {
     const text = folder.read(name);
     const settings = text === undefined ? undefined : parseSettings(text);
     if (!settings) {
-      this.#setAside(folder, name, 'is not a plain file of git settings');
+      this.#checkWhole(folder, name, 'is not a plain file of git settings');
       return;
     }
-    const kept = settings.filter((setting) => isHarmless(setting, (written) => this.#isOwn(folder, written)));
+    const isUnknown = this.#isUnknown(folder, name);
+    const kept = settings.filter(
+      (setting) =>
+        isHarmless(setting, (written) => this.#isOwn(folder, written)) ||
+        (isUnknown ? isAboutSigning(setting) : this.#baseline.has(folder, name, settingFact(setting))),
+    );
     if (kept.length === settings.length) return;
     const keptSet = new Set(kept);
     const keys = new Set(settings.filter((setting) => !keptSet.has(setting)).map(keyOf));
     const reason = `sets ${shorten([...keys].join(', '), 200)}, which could make git run a program`;
-    // The repository keeps its remotes and branches.
-    if (this.#setAside(folder, name, reason) && kept.length > 0) folder.create(name, formatSettings(kept));
-  }
-
-  /** Sets aside the changed files in a subfolder for which `runsCode` holds, or the subfolder if it is a link. */
-  #checkInside(parent: OpenFolder, name: string, runsCode: (folder: OpenFolder, name: string) => boolean): void {
-    const info = parent.inspect(name);
-    if (!info || this.#isPinned(parent.pathOf(name))) return;
-    // Moving a folder into place stamps the folder, and not the files in it.
-    const isNew = this.#hasChanged(parent, name);
-    if (!info.isDirectory() || (info.mode & 0o500) !== 0o500) {
-      if (isNew) this.#setAside(parent, name, 'could hold commands that git would run');
+    if (this.#isLate(folder, name)) {
+      // Git carries every setting over to a new file, so only the folder's age can clear them.
+      if (this.#wasInReach(folder.stats())) this.#reportLeft(folder, name, reason);
       return;
     }
+    // The file may hold a token, so its successor is no more readable.
+    const mode = (folder.inspect(name)?.mode ?? 0) & 0o666;
+    const isSetAside = this.#setAside(folder, name, reason, isUnknown);
+    if (isSetAside && kept.length > 0) folder.create(name, formatSettings(kept), mode | 0o600);
+  }
+
+  /** Judges the files in a subfolder that hold new commands, or the subfolder itself if it is a link. */
+  #checkInside(parent: OpenFolder, name: string, commandsIn: (folder: OpenFolder, name: string) => string[]): void {
+    const info = parent.inspect(name);
+    if (!info || this.#isPinned(parent.pathOf(name))) return;
+    if (!info.isDirectory() || (info.mode & 0o500) !== 0o500) {
+      this.#checkWhole(parent, name, 'could hold commands that git would run');
+      return;
+    }
+    // Moving a folder into place stamps the folder, and not the files in it.
+    const mayHaveMoved = this.#hasChanged(parent, name);
+    const reason = 'holds commands that git would run';
     const folder = parent.open(name);
     try {
       for (const { name: file } of folder.entries()) {
-        const isSuspect = !file.includes(SET_ASIDE) && (isNew || this.#hasChanged(folder, file));
-        if (isSuspect && runsCode(folder, file)) this.#setAside(folder, file, 'holds commands that git would run');
+        const hasChanged = this.#hasChanged(folder, file);
+        if (file.includes(SET_ASIDE) || !(hasChanged || mayHaveMoved)) continue;
+        if (commandsIn(folder, file).every((fact) => this.#baseline.has(parent, name, fact))) continue;
+        const isLate = hasChanged ? this.#isLate(folder, file) : this.#isLate(parent, name);
+        // As with settings, git carries a rebase's commands over to a new file.
+        const origin = name === 'hooks' ? folder.inspect(file) : info;
+        if (!isLate) this.#setAside(folder, file, reason, this.#isUnknown(parent, name));
+        else if (this.#wasInReach(origin)) this.#reportLeft(folder, file, reason);
       }
     } finally {
       folder.close();
     }
   }
 
-  #setAside(folder: OpenFolder, name: string, reason: string): boolean {
+  #setAside(folder: OpenFolder, name: string, reason: string, isUnknown = false): boolean {
     const newName = `${name.slice(0, 200)}${SET_ASIDE}${randomBytes(4).toString('hex')}`;
     const subject = `${this.#show(folder.pathOf(name))} changed during the run and ${reason}`;
     try {
       folder.rename(name, newName);
-      this.reports.push(`${subject}, so it was set aside as ${this.#show(folder.pathOf(newName))}.`);
+      const doubt = isUnknown ? UNKNOWN_BEFORE : '';
+      this.reports.push(`${subject}, so it was set aside as ${this.#show(folder.pathOf(newName))}.${doubt}`);
       return true;
     } catch (error) {
       this.reports.push(
@@ -159,7 +175,17 @@ class Audit {
     }
   }
 
-  #reportUnchecked(path: string, error: unknown): void {
+  #reportLeft(folder: OpenFolder, name: string, reason: string): void {
+    this.reports.push(
+      `${this.#show(folder.pathOf(name))} ${reason}. It last changed after the run had died, so your changes ` +
+        "cannot be told from the agent's. It was left as it is: check it before you run git there.",
+    );
+  }
+
+  #reportUnchecked(path: string, error: unknown, entry: Entry | undefined): void {
+    // A folder that was closed to us before the run, such as a database's, is not the agent's doing.
+    const isOld = codeOf(error) === 'EACCES' && entry && !this.#hasChanged(...entry);
+    if (isOld || codeOf(error) === 'ENOENT') return;
     const cause = codeOf(error) ?? messageOf(error);
     this.reports.push(`${this.#show(path)} could not be checked (${cause}): look at it before you run git there.`);
   }
@@ -167,6 +193,21 @@ class Audit {
   #hasChanged(folder: OpenFolder, name: string): boolean {
     if (this.#isPinned(folder.pathOf(name))) return false;
     return (folder.inspect(name)?.ctimeMs ?? Number.NEGATIVE_INFINITY) >= this.#since - CLOCK_MARGIN_MS;
+  }
+
+  /** Last changed when the sandbox was already dead. */
+  #isLate(folder: OpenFolder, name: string): boolean {
+    return (folder.inspect(name)?.ctimeMs ?? 0) > this.#until;
+  }
+
+  /** Made before the sandbox died. A file system that keeps no time of birth gives zero. */
+  #wasInReach(info: Stats | undefined): boolean {
+    return info !== undefined && info.birthtimeMs <= this.#until;
+  }
+
+  /** The folder is older than the run, and `name` changed before the survey came to it. */
+  #isUnknown(folder: OpenFolder, name: string): boolean {
+    return folder.stats().birthtimeMs <= this.#since && !this.#baseline.hasSeen(folder, name);
   }
 
   /** Pinned with content from before the agent could write. `since` is in whole milliseconds, and a ctime is not. */
@@ -195,11 +236,4 @@ class Audit {
       shorten(contains(this.#workspace, path) ? relative(this.#workspace, path) || '.' : path, 400),
     );
   }
-}
-
-/** As git decides it, so that a project's own `hooks` and `config` are left alone. */
-function isGitFolder(folder: OpenFolder): boolean {
-  if (folder.path.endsWith('/.git')) return true;
-  const has = (name: string): boolean => folder.inspect(name) !== undefined;
-  return folder.inspect('HEAD')?.isDirectory() === false && (has('commondir') || (has('objects') && has('refs')));
 }

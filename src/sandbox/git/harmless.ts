@@ -25,3 +25,8 @@ export function isHarmless(setting: Setting, isOwnFolder: (written: string) => b
   if (ADDRESS.test(key)) return PLAIN_ADDRESS.test(setting.value);
   return HARMLESS.some((pattern) => pattern.test(key));
 }
+
+/** These name no program, but change how the user's commits are signed, so they are kept only if they may be the user's. */
+export function isAboutSigning(setting: Setting): boolean {
+  return /^(user\.signingkey|(commit|tag|push)\.gpgsign|gpg\.format)$/.test(keyOf(setting));
+}

@@ -9,6 +9,7 @@ import {
   lstatSync,
   openSync,
   readdirSync,
+  readlinkSync,
   renameSync,
   type Stats,
   writeFileSync,
@@ -39,6 +40,10 @@ export class OpenFolder {
     return `${this.path}/${Buffer.from(name, 'latin1').toString()}`;
   }
 
+  stats(): Stats {
+    return fstatSync(this.#descriptor);
+  }
+
   inspect(name: string): Stats | undefined {
     return lstatSync(this.#locate(name), { throwIfNoEntry: false });
   }
@@ -47,13 +52,17 @@ export class OpenFolder {
     return readSmallFile(this.#locate(name));
   }
 
-  create(name: string, text: string): void {
-    writeFileSync(this.#locate(name), text, { flag: 'wx' });
+  readLink(name: string): string {
+    return readlinkSync(this.#locate(name));
+  }
+
+  create(name: string, text: string, mode: number): void {
+    writeFileSync(this.#locate(name), text, { flag: 'wx', mode });
   }
 
   /** Works even if the folder was made read-only to prevent it. */
   rename(name: string, newName: string): void {
-    const { mode } = fstatSync(this.#descriptor);
+    const { mode } = this.stats();
     if (!(mode & constants.S_IWUSR)) fchmodSync(this.#descriptor, mode | constants.S_IWUSR);
     renameSync(this.#locate(name), this.#locate(newName));
   }
