@@ -8,9 +8,10 @@ import type { OpenFolder } from './open-folder.js';
 import { readPins } from './pins.js';
 import { isGitFolder, type Walk, walkTree } from './walk.js';
 
-/** Most repositories lie this near the top, and are read while the sandbox starts. */
-const NEAR_DEPTH = 4;
-const BULKY = /\/(node_modules|\.venv|\.git\/objects)$/;
+/** Most repositories lie near the top. This many folders are read while the sandbox starts, the nearest first. */
+const NEAR_FOLDERS = 100;
+const NEAR_DEPTHS = [1, 2, 3];
+const BULKY = /\/(node_modules|\.venv|\.git\/.+)$/;
 /** The whole tree is left until the first request is on its way. */
 const PAUSE_MS = 500;
 
@@ -36,7 +37,13 @@ export async function surveyGit(options: SurveyOptions): Promise<void> {
     const walk = { foldersPerBreath: 1, signal, skips, onCandidate, onError: () => {} };
     for (const root of readPins(workspace, env).writable) await walkTree(root, walk);
   };
-  await pass((path, depth) => depth > NEAR_DEPTH || BULKY.test(path));
+  let budget = NEAR_FOLDERS;
+  for (const limit of NEAR_DEPTHS) {
+    await pass((path, depth) => {
+      if (path.endsWith('/.git')) return false;
+      return depth > limit || BULKY.test(path) || budget-- <= 0;
+    });
+  }
   await sleep(PAUSE_MS, undefined, { signal, ref: false });
   await pass(() => false);
 }
