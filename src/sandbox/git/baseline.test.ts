@@ -28,7 +28,7 @@ async function audited({ before = OWN, early = '', during = '', late = '' }) {
   box.sh(before);
   const options = { workspace: box.workspace, env: box.env, since: await moment(), baseline: join(box.root, 'facts') };
   box.sh(early);
-  await surveyGit({ ...options, signal: new AbortController().signal });
+  await surveyGit({ ...options, signal: new AbortController().signal, pauseMs: 0 });
   box.sh(during);
   const died = late ? await moment() : undefined;
   box.sh(late);

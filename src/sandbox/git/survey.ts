@@ -12,8 +12,8 @@ import { isGitFolder, type Walk, walkTree } from './walk.js';
 const NEAR_FOLDERS = 100;
 const NEAR_DEPTHS = [1, 2, 3];
 const BULKY = /\/(node_modules|\.venv|\.git\/.+)$/;
-/** The whole tree is left until the first request is on its way. */
-const PAUSE_MS = 500;
+/** The whole tree is left until the first request is on its way, even on a busy machine. */
+const PAUSE_MS = 1500;
 
 export interface SurveyOptions {
   workspace: string;
@@ -23,10 +23,11 @@ export interface SurveyOptions {
   /** The file to add the facts to. */
   baseline: string;
   signal: AbortSignal;
+  pauseMs?: number;
 }
 
 export async function surveyGit(options: SurveyOptions): Promise<void> {
-  const { workspace, env, signal } = options;
+  const { workspace, env, signal, pauseMs = PAUSE_MS } = options;
   const surveyed = new Set<string>();
   const onCandidate = (folder: OpenFolder): void => {
     if (!surveyed.has(folder.path)) surveyFolder(folder, options);
@@ -44,7 +45,7 @@ export async function surveyGit(options: SurveyOptions): Promise<void> {
       return depth > limit || BULKY.test(path) || budget-- <= 0;
     });
   }
-  await sleep(PAUSE_MS, undefined, { signal, ref: false });
+  await sleep(pauseMs, undefined, { signal, ref: false });
   await pass(() => false);
 }
 
