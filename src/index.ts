@@ -2,22 +2,48 @@
 export { type Agent, type AgentState, callTool, type StepContext, type Surroundings, say } from './agent/agent.js';
 export { CodeActAgent, type CodeActOptions } from './agent/code-act.js';
 export {
+  type Condenser,
+  type CondenserContext,
+  type CondenserOptions,
+  maskingCondenser,
+  summarizingCondenser,
+} from './agent/condenser.js';
+export type { Answer, ApprovalRequest, Approve } from './conversation/approval.js';
+export {
   Conversation,
   type RunOptions,
   type RunResult,
 } from './conversation/conversation.js';
-export { Home } from './conversation/home.js';
-export type { Metrics } from './conversation/metrics.js';
+export { Home, type MessageOptions } from './conversation/home.js';
+export type { Metrics, Spending } from './conversation/metrics.js';
+export type { ExportOptions, ImportOptions } from './conversation/past/archive.js';
+export type { Copy } from './conversation/past/copy.js';
+export type { DiffOptions } from './conversation/past/diff.js';
+export type { ForkOptions } from './conversation/past/fork.js';
+export type { Difference, Replay, ReplayOptions } from './conversation/past/replay.js';
+export type { RewindOptions, RewindPlan } from './conversation/past/rewind.js';
 export type { ConversationOptions, WorkspaceOptions } from './conversation/settings.js';
 export type { Action, ActionOf } from './events/actions.js';
+export type { Assessment, ConfirmationPolicy, Risk, Rules } from './events/confirmation.js';
 export type { Delta, Event, EventOf, Status } from './events/events.js';
 export type { Observation, ObservationOf } from './events/observations.js';
 export type { Reply, Usage } from './events/reply.js';
 export type { Limits, NetworkPolicy, Settings } from './events/settings.js';
 export { GloveboxError, UsageError } from './host/errors.js';
-export type { Message } from './model/messages.js';
+export { ModelError } from './model/failures.js';
+export type { Message, ModelRequest } from './model/messages.js';
 export { Model, type ModelOptions } from './model/model.js';
+export {
+  type Analyzer,
+  type AnalyzerContext,
+  ensemble,
+  modelAnalyzer,
+  patternAnalyzer,
+  rulesAnalyzer,
+} from './safety/analyzer.js';
+export { confirmAlways, confirmNever, confirmRisky } from './safety/policy.js';
 export type { Summary } from './store/store.js';
 export { defaultTools } from './tools/default-tools.js';
-export { type CustomToolContext, defineTool, type ToolDefinition } from './tools/define-tool.js';
+export { type CustomToolContext, defineTool, type ToolDefinition, withImages } from './tools/define-tool.js';
 export type { Tool } from './tools/tool.js';
+export type { Change } from './workspace/checkpoints.js';

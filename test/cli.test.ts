@@ -27,10 +27,12 @@ describe('the account', () => {
     const box = scratch({ 'a.txt': 'one\n' });
     const { stdout, stderr, id } = await runScript(box, FIX, { args: [] });
     expect(stdout).toContain('Limits: 500 steps · $10.00');
-    expect(stdout).toContain('  First, the tests.\n  Then the fix.\n\n$ seq 100; false\n  │ 1\n');
+    expect(stdout).toContain('  First, the tests.\n  Then the fix.\n\n$ seq 100; false  #');
     expect(stdout).toMatch(/│ 20\n.*70 more lines.*\n {2}│ 91\n[\s\S]*│ 100\n {2}│ \[exit code 1\]\n/);
-    expect(stdout).toMatch(/Edit a.txt\n.*@@.*\n {2}│ -one\n {2}│ \+two\n/);
-    expect(stdout).toMatch(/Fixed.\n\n✔ Finished · 3 steps · [\d.]+s · [\d,]+ tokens · \$0\.\d+\n$/);
+    expect(stdout).toMatch(/Edit a.txt {2}#\d+\n.*@@.*\n {2}│ -one\n {2}│ \+two\n/);
+    expect(stdout).toMatch(
+      /Fixed.\n\n✔ Finished, the agent says \(not verified\) · 3 steps · [\d.]+s · [\d,]+ tokens · \$0\.\d+\n$/,
+    );
     expect(stdout + stderr).not.toContain('\x1b');
     expect((await glovebox(box, 'log', id().slice(0, 4))).stdout).toBe(stdout);
     expect((await glovebox(box, 'log', id(), '--full')).stdout).toContain('│ 50\n');

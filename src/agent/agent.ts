@@ -26,6 +26,10 @@ export interface Surroundings {
   sandbox: string;
   /** Absent if there is no sandbox to enforce one. */
   network?: NetworkPolicy;
+  /** The names of the variables that hold secrets. */
+  secrets: string[];
+  /** The command that must pass before the agent may finish. */
+  verify?: string;
   /** The repository's AGENTS.md and its like. */
   guidance: Guidance[];
 }
@@ -33,8 +37,8 @@ export interface Surroundings {
 export interface Agent {
   readonly name: string;
   readonly tools: readonly Tool[];
-  /** Its settings are logged, so that a later `resume` can use the same model. */
-  readonly model?: Pick<Model, 'settings' | 'warmUp'>;
+  /** Its window bounds the history, and its settings are logged, so that a later `resume` can use it again. */
+  readonly model?: Model;
   /** The system prompt. Asked for at the start of each run, and logged if it has changed. */
   instructions?(surroundings: Surroundings): string;
   /** A reply with calls has them run. One with text alone ends the turn. */

@@ -1,4 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Reply } from '../events/reply.js';
+import { UsageError } from '../host/errors.js';
+import { checkKeys } from '../host/options.js';
 import type { Model } from '../model/model.js';
 import { defaultTools } from '../tools/default-tools.js';
 import type { Tool } from '../tools/tool.js';
@@ -15,12 +18,18 @@ export interface CodeActOptions {
 
 /** The default agent: it shows a model the whole conversation, and does what the model asks. */
 export class CodeActAgent implements Agent {
-  readonly name: string = 'codeact';
+  /** One with tools or instructions of its own has another name, so that the command line does not resume it without them. */
+  readonly name: string;
   readonly model: Model;
   readonly tools: readonly Tool[];
   #extraInstructions: string | undefined;
 
-  constructor({ model, tools = defaultTools(), instructions }: CodeActOptions) {
+  constructor(options: CodeActOptions) {
+    checkKeys(options, ['model', 'tools', 'instructions'], 'The options of CodeActAgent');
+    const { model, tools = defaultTools(), instructions } = options;
+    if (typeof model?.complete !== 'function') throw new UsageError('CodeActAgent needs a `model`: new Model(NAME).');
+    const isPlain = new.target === CodeActAgent && !instructions && isDeepStrictEqual(tools, defaultTools());
+    this.name = isPlain ? 'codeact' : 'custom-codeact';
     this.model = model;
     this.tools = tools;
     this.#extraInstructions = instructions;

@@ -1,61 +1,104 @@
-// The log as a model is shown it. It only ever grows at the end, and is a valid history whatever the log holds:
-// every call has one result, directly after its reply, and no result stands without its call.
-import type { Event, EventOf } from '../events/events.js';
+// The log as a model is shown it. Between condensations it only grows at the end. It is a valid history whatever the
+// log holds: every call has one result, directly after its reply, and no result stands without its call.
+import type { BodyOf, Event, EventOf } from '../events/events.js';
 import { isJsonObject, parseJson } from '../events/json.js';
 import { type Call, callsOf } from '../events/reply.js';
 import type { Message } from '../model/messages.js';
 import { readArguments, resolveName } from '../model/repair.js';
+import { condensed, type Entry, entryOf } from './entries.js';
 
 const LOST_RESULT = 'The result of this call is missing from the log, so its outcome is unknown.';
 
 export class History {
-  readonly messages: Message[] = [];
+  entries: Entry[] = [];
+  /** Those of `entries`. A condensation makes a new array. */
+  messages: Message[] = [];
+  /** The sum of the entries' sizes. */
+  size = 0;
+  /** How many entries, from the first, a condensation has dealt with. */
+  condensedCount = 0;
   #toolNames: string[] = [];
   #callIds = new Set<string>();
   #unanswered = new Set<string>();
+  #lastReply = 0;
   /** Messages that came between a call and its result. */
-  #held: Message[] = [];
+  #held: Entry[] = [];
 
   hasCall(id: string): boolean {
     return this.#callIds.has(id);
   }
 
   add(event: Event): void {
+    const { seq } = event;
     switch (event.type) {
       case 'instructions':
         this.#toolNames = event.tools.map((tool) => tool.name);
         break;
-      case 'message':
+      case 'message': {
+        const { text, images } = event;
+        this.#held.push({ ...entryOf({ role: 'user', text, ...(images && { images }) }, seq), isUsers: true });
+        break;
+      }
       case 'notice':
-        this.#held.push({ role: 'user', text: event.text });
+        this.#held.push(entryOf({ role: 'user', text: event.text }, seq));
         break;
       case 'reply':
         this.#addReply(event);
         break;
-      case 'observation':
-        this.#answer(event.callId, event.text, event.observation.kind === 'error');
+      case 'observation': {
+        const { callId, text, images, observation } = event;
+        const isError = observation.kind === 'error';
+        this.#answer({ role: 'tool', callId, text, isError, ...(images && { images }) }, seq);
+        break;
+      }
+      case 'condensation':
+        this.#condense(event);
         break;
     }
     this.#releaseHeld();
   }
 
-  #addReply({ parts, model }: EventOf<'reply'>): void {
-    for (const callId of this.#unanswered) this.#answer(callId, LOST_RESULT, true);
-    this.#releaseHeld();
+  #addReply({ parts, model, seq }: EventOf<'reply'>): void {
+    this.#closeStep();
+    this.#lastReply = seq;
     const replayed = parts.map((part) => (part.type === 'call' ? replayable(part, this.#toolNames) : part));
-    this.messages.push({ role: 'assistant', parts: replayed, model });
+    this.#push(entryOf({ role: 'assistant', parts: replayed, model }, seq));
     for (const { id } of callsOf({ parts })) {
       this.#callIds.add(id);
       this.#unanswered.add(id);
     }
   }
 
-  #answer(callId: string, text: string, isError: boolean): void {
-    if (this.#unanswered.delete(callId)) this.messages.push({ role: 'tool', callId, text, isError });
+  #condense(condensation: BodyOf<'condensation'>): void {
+    this.#closeStep();
+    const entries = condensed(this.entries, condensation);
+    this.entries = [];
+    this.messages = [];
+    this.size = 0;
+    for (const entry of entries) this.#push(entry);
+    this.condensedCount = entries.filter(({ step }) => step <= condensation.through).length;
+  }
+
+  #closeStep(): void {
+    for (const callId of this.#unanswered) {
+      this.#answer({ role: 'tool', callId, text: LOST_RESULT, isError: true }, this.#lastReply);
+    }
+    this.#releaseHeld();
+  }
+
+  #answer(result: Extract<Message, { role: 'tool' }>, seq: number): void {
+    if (this.#unanswered.delete(result.callId)) this.#push(entryOf(result, seq, this.#lastReply));
   }
 
   #releaseHeld(): void {
-    if (this.#unanswered.size === 0) this.messages.push(...this.#held.splice(0));
+    if (this.#unanswered.size > 0) return;
+    for (const entry of this.#held.splice(0)) this.#push(entry);
+  }
+
+  #push(entry: Entry): void {
+    this.entries.push(entry);
+    this.messages.push(entry.message);
+    this.size += entry.size;
   }
 }
 

@@ -1,11 +1,13 @@
 // A conversation as a person reads it, live or from the log. Whatever the agent or its commands wrote is indented,
 // so only Glovebox's own lines start at the left edge.
-import { addReply, type Metrics, NO_METRICS } from '../conversation/metrics.js';
-import type { Action } from '../events/actions.js';
-import type { Delta, Ending, Event, EventOf } from '../events/events.js';
+import { addCharge, type Metrics, NO_METRICS } from '../conversation/metrics.js';
+import type { Delta, Event, EventOf } from '../events/events.js';
+import { isFailure } from '../events/observations.js';
 import { textOf } from '../events/reply.js';
 import type { Settings } from '../events/settings.js';
 import { counted, dollars, duration, withCommas } from '../host/text.js';
+import { titleOf, wholeAction } from './action-text.js';
+import { closingLine, nextStep, testWarning } from './closing.js';
 import { print, type Style } from './output.js';
 
 const INDENT = '  ';
@@ -14,18 +16,14 @@ const FIRST_LINES = 20;
 const LAST_LINES = 10;
 const DIFF_LINES = 80;
 
-const HEADLINES: Record<Ending, [string, Style]> = {
-  finished: ['✔ Finished', 'green'],
-  blocked: ['■ Blocked', 'yellow'],
-  limit: ['■ Stopped at a limit', 'yellow'],
-  stuck: ['■ Stuck', 'yellow'],
-  interrupted: ['■ Interrupted', 'yellow'],
-  failed: ['✘ Failed', 'red'],
-};
+const NEVER_STARTED = ['invalid_call', 'refused', 'not_run'];
 const DIFF_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
 export class Account {
+  /** The `seq` of the last request for approval that it has shown. */
+  lastRequest: number | undefined;
   #isFull: boolean;
+  #isChat: boolean;
   #metrics: Metrics = NO_METRICS;
   /** The kind of text that is streaming in. */
   #streaming: Delta['type'] | undefined;
@@ -33,20 +31,28 @@ export class Account {
   #hasStreamedText = false;
   #liveLines: string[] = [];
 
-  constructor({ full = false }: { full?: boolean } = {}) {
+  constructor({ full = false, isChat = false }: { full?: boolean; isChat?: boolean } = {}) {
+    this.#isChat = isChat;
     this.#isFull = full;
   }
 
-  heading(id: string, { workspace, sandbox, network, limits, model, agent }: Settings): void {
+  heading(id: string, settings: Settings): void {
+    const { workspace, sandbox, network, limits, model, agent, confirmation, verify, secrets, checkpoints } = settings;
     const caps = [
       limits.iterations === null ? 'no step limit' : counted(limits.iterations, 'step'),
       limits.budget === null ? 'no budget' : dollars(limits.budget),
       limits.seconds === null ? 'no time limit' : duration(limits.seconds),
     ];
+    const guards = [
+      confirmation.mode !== 'never' && `confirm ${confirmation.mode}`,
+      verify && `verify: ${verify.command}`,
+      secrets.length > 0 && `secrets ${secrets.join(', ')}`,
+      !checkpoints && 'no checkpoints',
+    ];
     const hosts = network.allowHosts.map((host) => `, ${host}`).join('');
     this.#line(`Conversation ${id} in ${workspace}`, 'bold');
     this.#line(`${model?.name ?? agent} · sandbox ${sandbox} · network ${network.mode}${hosts}`, 'dim');
-    this.#line(`Limits: ${caps.join(' · ')}`, 'dim');
+    this.#line(`Limits: ${[...caps, ...guards].filter(Boolean).join(' · ')}`, 'dim');
   }
 
   delta({ type, text }: Delta): void {
@@ -75,12 +81,46 @@ export class Account {
       case 'message':
         this.#line('');
         this.#block(linesOf(event.text), '> ', 'bold', this.#cap(FIRST_LINES));
+        if (event.images) this.#line(`> (with ${counted(event.images.length, 'image')})`, 'dim');
         break;
       case 'reply':
         this.#reply(event);
         break;
       case 'action':
-        this.#action(event.action);
+        this.#title(titleOf(event.action), event.seq, event.action.kind === 'think' ? 'dim' : 'cyan');
+        break;
+      case 'approval_requested':
+        this.lastRequest = event.seq;
+        this.#line('');
+        this.#line(
+          `? Needs approval, in ${event.directory} (risk ${event.risk}). ${event.reason.replaceAll('\n', ' ')}`,
+          'yellow',
+        );
+        this.#line(wholeAction(event.action), 'bold');
+        break;
+      case 'approval':
+        this.#line(event.approved ? 'Approved.' : 'Rejected.', 'dim');
+        break;
+      case 'verification_started':
+        this.#title(`Verify: ${event.command}`, event.seq, 'cyan');
+        break;
+      case 'verification':
+        this.#output([...linesOf(event.output), verdictOf(event)], event.exitCode !== 0);
+        break;
+      case 'notice':
+        if (event.reason === 'repetition') this.#remark(`The agent was told: ${event.text}`);
+        break;
+      case 'model_call':
+        this.#metrics = addCharge(this.#metrics, event);
+        break;
+      case 'condensation':
+        this.#condensation(event);
+        break;
+      case 'rewound':
+        this.#line(`\n↶ Rewound to event ${event.to}.`, 'bold');
+        break;
+      case 'copied':
+        this.#line(`\n${event.how === 'fork' ? 'Forked' : 'Imported'} here from ${event.from}.`, 'bold');
         break;
       case 'observation':
         this.#observation(event);
@@ -110,21 +150,29 @@ export class Account {
   }
 
   #reply(reply: EventOf<'reply'>): void {
-    this.#metrics = addReply(this.#metrics, reply);
+    this.#metrics = addCharge(this.#metrics, reply);
     if (this.#isFull) {
       for (const part of reply.parts) if (part.type === 'reasoning') this.delta(part);
     }
     if (!this.#hasStreamedText) this.delta({ type: 'text', text: textOf(reply) });
     this.#hasStreamedText = false;
-    this.#endStream();
+    this.endLine();
   }
 
-  #action(action: Action): void {
-    const [first = '', ...rest] = linesOf(titleOf(action));
+  /** The number is the one to give to `rewind` or `fork`, to get to just before this. */
+  #title(title: string, seq: number, restStyle: Style): void {
+    const [first = '', ...rest] = linesOf(title);
     this.#liveLines = [];
     this.#line('');
-    this.#line(first, 'cyan');
-    this.#block(rest, INDENT, action.kind === 'think' ? 'dim' : 'cyan', this.#cap(DIFF_LINES));
+    print(first, 'cyan');
+    this.#line(`  #${seq}`, 'dim');
+    this.#block(rest, INDENT, restStyle, this.#cap(DIFF_LINES));
+  }
+
+  #condensation({ through, summary, condenser, window }: EventOf<'condensation'>): void {
+    const learnt = window === undefined ? '' : ` The model takes only ${withCommas(window)} tokens.`;
+    this.#line(`\n≈ Condensed the history up to event ${through} (${condenser}).${learnt}`, 'dim');
+    if (this.#isFull) this.#block(linesOf(summary ?? ''), BAR, 'dim');
   }
 
   #observation({ observation, text }: EventOf<'observation'>): void {
@@ -133,40 +181,34 @@ export class Account {
     } else if (observation.kind === 'file_edited') {
       const styleOf = (line: string) => DIFF_STYLES[line.charAt(0)] ?? 'dim';
       this.#block(linesOf(observation.diff), BAR, styleOf, this.#cap(DIFF_LINES));
-    } else if (
-      observation.kind === 'error' &&
-      (observation.reason === 'invalid_call' || observation.reason === 'not_run')
-    ) {
+    } else if (observation.kind === 'error' && NEVER_STARTED.includes(observation.reason)) {
       this.#remark(`A call was not run: ${text}`);
     } else if (observation.kind !== 'thought' && (observation.kind !== 'file_read' || this.#isFull)) {
-      const isFailure =
-        observation.kind === 'error' || (observation.kind === 'command' && Boolean(observation.exitCode));
-      this.#output(linesOf(text), isFailure);
+      this.#output(linesOf(text), isFailure(observation));
     }
   }
 
   /** The part of a result that was not shown live. Its last line says how the action ended. */
-  #output(lines: string[], isFailure: boolean): void {
+  #output(lines: string[], hasFailed: boolean): void {
     const live = this.#liveLines;
     const continuesLive = live.every((line, index) => line === lines[index]);
     const rest = continuesLive ? lines.slice(live.length) : lines;
     const last = rest.splice(-1);
     this.#block(rest, BAR, 'dim', this.#cap(FIRST_LINES - live.length));
-    this.#block(last, BAR, isFailure ? 'red' : 'dim');
+    this.#block(last, BAR, hasFailed ? 'red' : 'dim');
   }
 
-  #ending({ conversation, status, message, seconds }: EventOf<'run_ended'>): void {
-    const { steps, tokens, cost, unpricedSteps } = this.#metrics;
-    const [headline, style] = HEADLINES[status];
-    const spent = unpricedSteps === 0 ? dollars(cost) : cost > 0 ? `over ${dollars(cost)}` : 'cost unknown';
-    const used = `${withCommas(tokens.prompt + tokens.completion)} tokens`;
+  #ending(event: EventOf<'run_ended'>): void {
+    const { conversation, status, message, seconds } = event;
+    const tests = testWarning(event);
     this.#line('');
-    if (status !== 'finished' && status !== 'blocked') this.#remark(message, style);
-    if (status !== 'finished') this.#line(`To carry on: glovebox resume ${conversation}`, 'dim');
-    this.#line(
-      [headline, counted(steps, 'step'), seconds && duration(seconds), used, spent].filter(Boolean).join(' · '),
-      style,
-    );
+    if (tests) this.#remark(tests);
+    if (!['finished', 'blocked', 'waiting'].includes(status))
+      this.#remark(message, status === 'failed' ? 'red' : 'yellow');
+    // A crashed run is closed by the one that carries on from it.
+    if (seconds === undefined) return;
+    if (status !== 'finished' && !this.#isChat) this.#line(nextStep(conversation, status), 'dim');
+    this.#line(...closingLine(event, this.#metrics));
   }
 
   #cap(firstLines: number): number {
@@ -191,40 +233,20 @@ export class Account {
   }
 
   #line(text: string, style?: Style): void {
-    this.#endStream();
+    this.endLine();
     print(`${text}\n`, style);
   }
 
-  #endStream(): void {
+  endLine(): void {
     if (this.#isMidLine) print('\n');
     this.#isMidLine = false;
     this.#streaming = undefined;
   }
 }
 
-function titleOf(action: Action): string {
-  switch (action.kind) {
-    case 'run_command': {
-      const reset = action.reset ? '(new shell) ' : '';
-      if (action.isInput) return `$ ${reset}(typing) ${action.command}`;
-      return `$ ${reset}${action.command || (reset ? '' : '(waiting)')}`;
-    }
-    case 'read_file': {
-      const range =
-        action.startLine === undefined ? '' : `, lines ${action.startLine} to ${action.endLine ?? 'the end'}`;
-      return `Read ${action.path}${range}`;
-    }
-    case 'edit_file':
-      return `${action.edit.kind === 'create' ? 'Write' : action.edit.kind === 'undo' ? 'Undo in' : 'Edit'} ${action.path}`;
-    case 'track_tasks':
-      return 'Tasks';
-    case 'think':
-      return `Think\n${action.thought}`;
-    case 'finish':
-      return 'Report';
-    case 'call_tool':
-      return `${action.tool} ${JSON.stringify(action.input)}`;
-  }
+function verdictOf({ exitCode }: EventOf<'verification'>): string {
+  if (exitCode === undefined) return '[failed]';
+  return exitCode === 0 ? '[passed]' : `[failed, with exit code ${exitCode}]`;
 }
 
 function linesOf(text: string): string[] {

@@ -1,42 +1,81 @@
-// Runs a conversation in the foreground: shows it, turns signals into a clean stop, and gives the exit status.
-import type { Conversation } from '../conversation/conversation.js';
+// Runs a conversation in the foreground: shows it, asks for approvals, turns signals into a clean stop, and gives the
+// exit status.
+import type { ApprovalRequest, Approve } from '../conversation/approval.js';
+import type { Conversation, RunResult } from '../conversation/conversation.js';
 import { GloveboxError } from '../host/errors.js';
+import { wholeAction } from './action-text.js';
+import { nextStep, testWarning } from './closing.js';
 import { EXIT } from './exit-status.js';
 import { complain, outputClosed, printJson } from './output.js';
+import type { UserMessage } from './text-file.js';
 
-export async function attend(conversation: Conversation, message: string | undefined, json = false): Promise<number> {
+export async function attend(
+  conversation: Conversation,
+  message: UserMessage | undefined,
+  json = false,
+): Promise<number> {
   try {
     const signal = AbortSignal.any([stopSignal(), outputClosed]);
-    if (json) showAsJson(conversation);
-    else await showAsAccount(conversation);
-    if (message !== undefined) await conversation.send(message);
-    const result = await conversation.run({ signal, stopSandbox: true });
+    const account = json ? showAsJson(conversation) : await showAsAccount(conversation);
+    if (message) await conversation.send(message.text, { images: message.images });
+
+    // The account shows a request as it is logged, which may have been in an earlier run or on another screen.
+    const isShown = (request: ApprovalRequest) => process.stdout.isTTY && account?.lastRequest === request.seq;
+    const approve = process.stdin.isTTY && process.stderr.isTTY ? askAtTerminal(conversation, isShown) : undefined;
+    const result = await conversation.run({ signal, approve, stopSandbox: true });
     if (result.status === 'failed' && !(result.error instanceof GloveboxError)) throw result.error;
 
-    // On a terminal the account has said it already.
-    const isSaid = !json && process.stdout.isTTY && process.stderr.isTTY;
-    if (result.status !== 'finished' && !isSaid && (json || result.status === 'failed')) {
-      complain(`${result.message}\nTo carry on: glovebox resume ${conversation.id}`);
+    if (result.request && result.status === 'waiting' && account?.lastRequest !== result.request.seq) {
+      complain(describe(result.request));
     }
+    const isOnScreen = process.stdout.isTTY && process.stderr.isTTY;
+    if (json || (result.status === 'failed' && !isOnScreen)) repeatEnding(conversation.id, result);
     return EXIT[result.status];
   } finally {
     await conversation.close();
   }
 }
 
-function showAsJson(conversation: Conversation): void {
+export function describe({ action, directory, risk, reason }: ApprovalRequest): string {
+  return `This needs approval, in ${directory} (risk ${risk}). ${reason}\n${wholeAction(action)}`;
+}
+
+function askAtTerminal(conversation: Conversation, isShown: (request: ApprovalRequest) => boolean): Approve {
+  return async (request, { signal }) => {
+    const { APPROVAL_PROMPT, askLine, canAsk, readAnswer } = await import('./ask.js');
+    if (!isShown(request)) complain(describe(request));
+    for (;;) {
+      const line = canAsk() ? await askLine(APPROVAL_PROMPT, signal) : undefined;
+      const answer = readAnswer(line ?? '');
+      if (answer) return answer;
+      if (line !== undefined) continue;
+      // Nobody is left to answer, so the question is kept for later.
+      await conversation.pause();
+      return new Promise(() => {});
+    }
+  };
+}
+
+function repeatEnding(id: string, result: RunResult): void {
+  const tests = testWarning(result);
+  if (tests) complain(tests);
+  if (result.status !== 'finished') complain(`${result.message}\n${nextStep(id, result.status)}`);
+}
+
+function showAsJson(conversation: Conversation): undefined {
   conversation.on('event', (event) => {
     printJson(event);
     if (event.type === 'warning') complain(event.text);
   });
 }
 
-async function showAsAccount(conversation: Conversation): Promise<void> {
+async function showAsAccount(conversation: Conversation): Promise<{ lastRequest: number | undefined }> {
   const { Account } = await import('./account.js');
   const account = new Account();
   account.heading(conversation.id, conversation.settings);
   conversation.on('event', (event) => account.event(event));
   conversation.on('delta', (delta) => account.delta(delta));
+  return account;
 }
 
 function stopSignal(): AbortSignal {

@@ -1,15 +1,12 @@
-// Gathers the settings from their sources, and makes the SDK's options out of them.
+// Gathers the settings from their sources.
 import { existsSync } from 'node:fs';
-import { CodeActAgent } from '../agent/code-act.js';
-import type { ConversationOptions, WorkspaceOptions } from '../conversation/settings.js';
-import type { ModelSettings } from '../events/settings.js';
-import { UsageError } from '../host/errors.js';
+import type { ConfirmationPolicy } from '../events/confirmation.js';
+import type { ModelSettings, Settings } from '../events/settings.js';
 import { configFile } from '../host/folders.js';
-import { Model } from '../model/model.js';
-import { type Choices, choose, OPTIONS } from './options.js';
+import { type Choices, choose, LISTS, OPTIONS } from './options.js';
 
 /** As Commander hands them over: under their names in camel case. */
-export type Flags = Record<string, unknown> & { json?: boolean; file?: string };
+export type Flags = Record<string, unknown> & { json?: boolean; file?: string; attach?: string[] };
 
 export function fromFlags(flags: Flags): Choices {
   const choices: Choices = {};
@@ -36,49 +33,65 @@ export async function fromConfigFile(): Promise<Choices> {
   return (await import('./config-file.js')).readConfigFile(path);
 }
 
-export function fromModelSettings(settings: ModelSettings | undefined): Choices {
-  if (!settings) return {};
-  const { name, ...rest } = settings;
-  return { model: name, ...rest };
+/** Those that flags can change a part of. The SDK keeps the rest by itself. */
+export function fromSettings({
+  model,
+  condenser,
+  analyzer,
+  confirmation,
+  verify,
+  secrets,
+  network,
+}: Settings): Choices {
+  const { name, fallback, ...tuning } = model ?? { name: undefined };
+  // One that shared the model's address goes on sharing it, should that change.
+  const companion = (other?: ModelSettings) =>
+    other && (other.baseUrl === model?.baseUrl ? { ...other, baseUrl: undefined } : other);
+  return {
+    model: name,
+    ...tuning,
+    fallbackModel: companion(fallback),
+    condenser: condenser.name === 'mask' ? 'mask' : 'summary',
+    condenserModel: companion(condenser.model),
+    maxSize: condenser.maxSize,
+    keepFirst: condenser.keepFirst,
+    ...fromPolicy(confirmation),
+    confirmModel: companion(analyzer.model),
+    verify: verify?.command,
+    verifyTries: verify?.tries,
+    verifySeconds: verify?.seconds,
+    secrets,
+    allowHosts: network.allowHosts,
+  };
+}
+
+export function fromPolicy({ mode, threshold, askWhenUnknown, rules }: ConfirmationPolicy): Choices {
+  return { confirm: mode, threshold, askWhenUnknown, ...rules };
 }
 
 /** For a new conversation: flags beat the environment, which beats the config file. */
 export async function gatherChoices(flags: Flags): Promise<Choices> {
   const given = fromFlags(flags);
-  return [await fromConfigFile(), fromEnvironment(), given].reduce(override);
+  return [await fromConfigFile(), fromEnvironment(), given].reduce(override, {});
+}
+
+export function providerOf(model: string): string | undefined {
+  return model.split('/')[0];
 }
 
 /** What was set for one model does not pass to another. Above all, one provider's key must not go to another's URL. */
 export function override(weaker: Choices, stronger: Choices): Choices {
   const kept = { ...weaker };
   if (weaker.model && stronger.model && weaker.model !== stronger.model) {
-    delete kept.contextWindow;
-    delete kept.maxOutputTokens;
-    if (weaker.model.split('/')[0] !== stronger.model.split('/')[0]) delete kept.baseUrl;
+    for (const name of ['contextWindow', 'maxOutputTokens', 'toolCalls'] as const) delete kept[name];
+    if (providerOf(weaker.model) !== providerOf(stronger.model)) delete kept.baseUrl;
   }
-  return { ...kept, ...stronger };
-}
-
-export function modelFrom({ model, baseUrl, contextWindow, maxOutputTokens }: Choices): Model {
-  if (!model) {
-    throw new UsageError(
-      'No model is set. Pass --model anthropic/claude-sonnet-4-5 (or another provider/model), set LLM_MODEL, or put ' +
-        `"model:" in ${configFile(process.env)}. The key goes in LLM_API_KEY. \`glovebox demo\` needs neither.`,
-    );
+  if (stronger.fallbackModel !== undefined) delete kept.fallbackBaseUrl;
+  const merged = { ...kept, ...stronger };
+  for (const name of LISTS) {
+    const items = [...(weaker[name] ?? []), ...(stronger[name] ?? [])];
+    const start = items.findLastIndex((item) => item.toLowerCase() === 'none') + 1;
+    if (items.length > 0) merged[name] = [...new Set(items.slice(start))];
   }
-  // Whether LLM_BASE_URL applies has been decided above.
-  const env = { ...process.env, LLM_BASE_URL: undefined };
-  return new Model(model, { baseUrl, contextWindow, maxOutputTokens, env });
-}
-
-export function conversationOptions(
-  choices: Choices,
-  model = modelFrom(choices),
-): Omit<ConversationOptions, 'workspace'> & { workspace: WorkspaceOptions } {
-  const { workspace, sandbox, network, allowHosts, iterations, budget, seconds } = choices;
-  return {
-    agent: new CodeActAgent({ model }),
-    workspace: { path: workspace, sandbox, network: { mode: network, allowHosts } },
-    limits: { iterations, budget, seconds },
-  };
+  return merged;
 }

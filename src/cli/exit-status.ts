@@ -8,5 +8,8 @@ export const EXIT = {
   limit: 3,
   stuck: 3,
   blocked: 3,
+  unverified: 3,
+  waiting: 4,
+  paused: 130,
   interrupted: 130,
 } as const satisfies Record<Ending | 'usage', number>;

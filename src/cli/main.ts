@@ -5,18 +5,13 @@ import { GloveboxError, messageOf, UsageError } from '../host/errors.js';
 import { packageFile } from '../host/folders.js';
 import { EXIT } from './exit-status.js';
 import { addRunOptions } from './options.js';
-import { complain, drained } from './output.js';
+import { complain, drained, outputFault } from './output.js';
 
 const JSON_HELP = 'print the events, one a line, and nothing else';
+const ATTACH = ['--attach <IMAGE>', 'show the agent a picture; may be repeated'] as const;
+const collect = (given: string, earlier: string[] = []) => [...earlier, given];
 
 let status: number = EXIT.finished;
-
-/** A command's code is loaded only when it is the one that was asked for. */
-function lazily<Args extends unknown[]>(load: () => Promise<{ default: (...args: Args) => Promise<number> }>) {
-  return async (...args: Args) => {
-    status = await (await load()).default(...args);
-  };
-}
 
 const program = new Command('glovebox')
   .description('Runs a coding agent in a sandbox, and keeps a log that survives a crash.')
@@ -24,63 +19,105 @@ const program = new Command('glovebox')
   .showHelpAfterError('Add --help to see the usage.')
   .exitOverride();
 
-addRunOptions(program.command('run'))
-  .description('start a conversation and run it to its end')
-  .argument('[task]', 'what the agent should do, in quotes')
-  .option('-f, --file <FILE>', 'read the task from a file, or from standard input with "-"')
-  .option('--json', JSON_HELP)
-  .action(lazily(() => import('./commands/run.js')));
+/** A command's code is loaded only when it is the one that was asked for. */
+function command<Args extends unknown[]>(
+  usage: string,
+  description: string,
+  load: () => Promise<{ default: (...args: Args) => Promise<number> }>,
+): Command {
+  const action = async (...args: Args) => {
+    status = await (await load()).default(...args);
+  };
+  return program.command(usage).description(description).action(action);
+}
 
-addRunOptions(program.command('resume'))
-  .description('carry on a conversation, with its earlier settings unless a flag changes them')
-  .argument('<id>', 'the conversation, or the start of its id')
-  .argument('[message]', 'a further message to the agent')
-  .option('-f, --file <FILE>', 'read the message from a file, or from standard input with "-"')
-  .option('--json', JSON_HELP)
-  .action(lazily(() => import('./commands/resume.js')));
+program.commandsGroup('Run:');
+addRunOptions(
+  command('run [task]', 'start a conversation and run it to its end', () => import('./commands/run.js'))
+    .option('-f, --file <FILE>', 'read the task from a file, or from standard input with "-"')
+    .option(...ATTACH, collect)
+    .option('--json', JSON_HELP),
+);
+addRunOptions(
+  command(
+    'resume <id> [message]',
+    'carry on, with the earlier settings unless a flag changes them',
+    () => import('./commands/resume.js'),
+  )
+    .option('--approve', 'run the action that waits for approval')
+    .option('--reject <REASON>', 'refuse it, and tell the agent why')
+    .option('-f, --file <FILE>', 'read the message from a file, or from standard input with "-"')
+    .option(...ATTACH, collect)
+    .option('--json', JSON_HELP),
+);
+addRunOptions(command('chat [id]', 'work with the agent at the keyboard', () => import('./commands/chat.js')));
+addRunOptions(
+  command('demo', 'have the agent fix a failing test in a sample project', () => import('./commands/demo.js')).option(
+    '--json',
+    JSON_HELP,
+  ),
+  { except: ['workspace'] },
+);
+addRunOptions(
+  command(
+    'doctor',
+    'try the store, the sandbox and the model, and name each fix',
+    () => import('./commands/doctor.js'),
+  ),
+  { only: ['Model', 'workspace', 'sandbox'] },
+);
 
-program
-  .command('list')
-  .description('show the conversations, most recently active first')
+program.commandsGroup('Steer a run in another process:');
+command('send <id> <message>', 'give the agent a message before its next step', () => import('./commands/send.js'));
+command('pause <id>', 'end the run once its current step is done', () => import('./commands/pause.js'));
+command('stop <id>', 'interrupt the run at once', () => import('./commands/stop.js'));
+addRunOptions(
+  command('confirm <id> <mode>', 'change when it asks: never, risky or always', () => import('./commands/confirm.js')),
+  { only: ['Approvals'], except: ['confirm', 'confirm-model'] },
+);
+
+program.commandsGroup('Review:');
+command('list', 'show the conversations, most recently active first', () => import('./commands/list.js'))
   .option('--limit <N>', 'how many to show', '50')
-  .option('--json', 'print one JSON object a line')
-  .action(lazily(() => import('./commands/list.js')));
-
-program
-  .command('log')
-  .description("show a conversation's log")
-  .argument('<id>')
+  .option('--json', 'print one JSON object a line');
+command('log <id>', "show a conversation's log", () => import('./commands/log.js'))
   .option('--full', 'do not shorten long output')
-  .option('--json', JSON_HELP)
-  .action(lazily(() => import('./commands/log.js')));
+  .option('--json', JSON_HELP);
+command('diff <id> [paths...]', 'show how the files have changed since the start', () => import('./commands/diff.js'))
+  .option('--from <SEQ>', 'since this event')
+  .option('--to <SEQ>', 'up to this event')
+  .option('--names', 'only list the files')
+  .option('--patch', 'print the exact bytes, binary files too, for `git apply`');
+command('cost <id>', 'show tokens and cost, by model', () => import('./commands/cost.js'))
+  .option('--steps', 'by step')
+  .option('--json', 'print JSON');
 
-program
-  .command('send')
-  .description('give a conversation a message, which the agent gets before its next step')
-  .argument('<id>')
-  .argument('<message>')
-  .action(lazily(() => import('./commands/send.js')));
-
-program
-  .command('stop')
-  .description('interrupt a run in another process')
-  .argument('<id>')
-  .action(lazily(() => import('./commands/stop.js')));
-
-program
-  .command('delete')
-  .description("remove a conversation's log and sandbox; the workspace stays as it is")
-  .argument('<id...>')
-  .action(lazily(() => import('./commands/delete.js')));
-
-addRunOptions(program.command('doctor'))
-  .description('try the store, the sandbox and the model, and name the fix for each fault')
-  .action(lazily(() => import('./commands/doctor.js')));
-
-addRunOptions(program.command('demo'), { except: 'workspace' })
-  .description('have the agent fix a failing test in a sample project')
-  .option('--json', JSON_HELP)
-  .action(lazily(() => import('./commands/demo.js')));
+program.commandsGroup('Undo, copy and remove:');
+command('rewind <id>', 'take files and conversation back to an event', () => import('./commands/rewind.js'))
+  .requiredOption('--to <SEQ>', 'the last event to keep')
+  .option('--yes', 'do not ask')
+  .option('--dry-run', 'only show what it would do');
+command('fork <id>', 'branch files and conversation, and print the new id', () => import('./commands/fork.js'))
+  .option('--at <SEQ>', 'the last event to keep (default: the last)')
+  .option('--workspace <DIR>', 'for the files (default: a new folder beside the old)', collect);
+addRunOptions(
+  command('replay <id>', 'repeat the actions in another folder, with no model', () => import('./commands/replay.js'))
+    .option('--workspace <DIR>', 'where; a new or empty folder gets the files from the start', collect)
+    .option('--json', JSON_HELP),
+  { only: ['Sandbox', 'Approvals', 'max-time'], except: ['workspace', 'checkpoints', 'confirm-model'] },
+);
+command('export <id>', 'pack a conversation into one file', () => import('./commands/export.js'))
+  .option('-o, --output <FILE>', 'default: standard output, or ID.glovebox at a terminal')
+  .option('--files', 'with the checkpoints (default, unless the agent had secrets)')
+  .option('--no-files', 'the log alone');
+command('import <path>', 'take in an export, and print the new id', () => import('./commands/import.js'))
+  .option('--workspace <DIR>', 'for the files (default: a new folder here)', collect)
+  .option('--sandbox <NAME>', 'default: auto', collect);
+command(
+  'delete <id...>',
+  'remove the log, checkpoints and sandbox, but not the workspace',
+  () => import('./commands/delete.js'),
+);
 
 function statusOf(error: unknown): number {
   // Commander has printed its own message.
@@ -96,4 +133,5 @@ await program.parseAsync().catch((error: unknown) => {
   status = statusOf(error);
 });
 await drained();
-process.exit(status);
+const fault = outputFault();
+process.exit(fault ? statusOf(fault) : status);

@@ -1,28 +1,44 @@
 // The settings of a run. One table serves the flags, the environment variables and the config file.
 import type { Command } from 'commander';
 import { DEFAULT_LIMITS } from '../conversation/settings.js';
-import { NetworkPolicy } from '../events/settings.js';
+import { ConfirmationPolicy } from '../events/confirmation.js';
+import { type ModelSettings, NetworkPolicy, ReasoningEffort } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import { shorten } from '../host/text.js';
 import { BACKEND_NAMES, type BackendName } from '../sandbox/backends.js';
-import { amount, BadValue, oneOf, orNone, seconds, wholeNumber } from './values.js';
+import { amount, BadValue, bytes, count, decimal, oneOf, orNone, seconds, wholeNumber } from './values.js';
 
 const MAX_VALUE_CHARACTERS = 4096;
 
-/** What one source has chosen. What it leaves out is up to the next. */
-export interface Choices {
+/** What one source has chosen. What it leaves out is up to the next. Null is the word "none". */
+export interface Choices extends Omit<ModelSettings, 'name' | 'fallback'>, Partial<Record<ListName, string[]>> {
   workspace?: string;
   model?: string;
-  baseUrl?: string;
-  contextWindow?: number;
-  maxOutputTokens?: number;
+  fallbackModel?: ModelSettings | null;
+  fallbackBaseUrl?: string;
   iterations?: number | null;
   budget?: number | null;
   seconds?: number | null;
+  stuckDetection?: boolean;
+  verify?: string | null;
+  verifyTries?: number;
+  verifySeconds?: number;
+  checkpointBytes?: number | null;
+  condenser?: 'summary' | 'mask';
+  condenserModel?: ModelSettings | null;
+  maxSize?: number | null;
+  keepFirst?: number;
+  confirm?: ConfirmationPolicy['mode'];
+  threshold?: ConfirmationPolicy['threshold'];
+  askWhenUnknown?: boolean;
+  confirmModel?: ModelSettings | null;
   sandbox?: BackendName;
   network?: NetworkPolicy['mode'];
-  allowHosts?: string[];
 }
+
+/** Each source adds to these, and "none" empties one. */
+export const LISTS = ['allowHosts', 'secrets', 'allow', 'ask', 'deny'] as const;
+type ListName = (typeof LISTS)[number];
 
 export interface Option {
   /** The flag without its dashes, and the key in the config file. */
@@ -31,85 +47,130 @@ export interface Option {
   help: string;
   variable?: string;
   isList?: boolean;
+  /** A value that is given by mistake may be a secret. */
+  isQuiet?: boolean;
   read(text: string, soFar: Choices): Choices;
 }
 
-export const OPTIONS: Option[] = [
-  {
-    name: 'workspace',
-    value: 'DIR',
-    help: 'the folder to work in (default: the current one)',
-    read: (workspace) => ({ workspace }),
-  },
-  {
-    name: 'model',
-    value: 'NAME',
-    help: 'provider/model, such as anthropic/claude-sonnet-4-5',
-    variable: 'LLM_MODEL',
-    read: (model) => ({ model }),
-  },
-  {
-    name: 'base-url',
-    value: 'URL',
-    help: "the model's endpoint, if not the provider's own",
-    variable: 'LLM_BASE_URL',
-    read: (baseUrl) => ({ baseUrl }),
-  },
-  {
-    name: 'context-window',
-    value: 'N',
-    help: "the model's window, in tokens",
-    read: (text) => ({ contextWindow: wholeNumber(text) }),
-  },
-  {
-    name: 'max-output-tokens',
-    value: 'N',
-    help: 'the longest reply, in tokens',
-    read: (text) => ({ maxOutputTokens: wholeNumber(text) }),
-  },
-  {
-    name: 'max-iterations',
-    value: 'N',
-    help: `stop after this many replies, or "none" (default: ${DEFAULT_LIMITS.iterations})`,
-    read: (text) => ({ iterations: orNone(wholeNumber, text) }),
-  },
-  {
-    name: 'max-budget',
-    value: 'USD',
-    help: `stop once this much is spent, or "none" (default: ${DEFAULT_LIMITS.budget})`,
-    read: (text) => ({ budget: orNone(amount, text) }),
-  },
-  {
-    name: 'max-time',
-    value: 'TIME',
-    help: 'stop after this long, such as 30m (default: none)',
-    read: (text) => ({ seconds: orNone(seconds, text) }),
-  },
-  {
-    name: 'sandbox',
-    value: 'NAME',
-    help: `${BACKEND_NAMES.join(', ')} (default: auto); local is no sandbox at all`,
-    read: (text) => ({ sandbox: oneOf(BACKEND_NAMES, text) }),
-  },
-  {
-    name: 'network',
-    value: 'MODE',
-    help: `${NetworkPolicy.shape.mode.options.join(', ')} (default: public, which refuses this machine and private addresses)`,
-    read: (text) => ({ network: oneOf(NetworkPolicy.shape.mode.options, text) }),
-  },
-  {
-    name: 'allow-host',
-    value: 'HOST[:PORT]',
-    help: 'let the sandbox reach this host, whatever its address; may be repeated',
-    isList: true,
-    read: (text, { allowHosts = [] }) => ({ allowHosts: [...allowHosts, text] }),
-  },
-];
+function option(flag: string, help: string, read: Option['read'], more: Partial<Option> = {}): Option {
+  const [name = '', value = ''] = flag.split(' ');
+  return { name, value, help, read, ...more };
+}
 
-export function addRunOptions(command: Command, { except }: { except?: string } = {}): Command {
-  for (const { name, value, help, variable } of OPTIONS.filter((option) => option.name !== except)) {
-    const text = variable ? `${help} (or ${variable})` : help;
-    command.option(`--${name} <${value}>`, text, (given: string, earlier: string[] = []) => [...earlier, given]);
+function list(flag: string, help: string, key: ListName, more: Partial<Option> = {}): Option {
+  const read: Option['read'] = (text, soFar) => ({ [key]: [...(soFar[key] ?? []), text] });
+  return option(flag, `${help}; may be repeated`, read, { isList: true, ...more });
+}
+
+const modelNamed = (text: string) => orNone((name) => ({ name }), text);
+const isOn = (text: string) => ['on', 'true', 'yes'].includes(oneOf(['on', 'off', 'true', 'false', 'yes', 'no'], text));
+const { mode: MODES, threshold: THRESHOLDS } = ConfirmationPolicy.shape;
+
+/** Under the headings of the help. */
+export const GROUPS: Record<string, Option[]> = {
+  Model: [
+    option('model NAME', 'provider/model, such as anthropic/claude-sonnet-4-5', (model) => ({ model }), {
+      variable: 'LLM_MODEL',
+    }),
+    option('base-url URL', "its endpoint, if not the provider's own", (baseUrl) => ({ baseUrl }), {
+      variable: 'LLM_BASE_URL',
+    }),
+    option('context-window N', 'its window, in tokens', (text) => ({ contextWindow: wholeNumber(text) })),
+    option('max-output-tokens N', 'its longest reply', (text) => ({ maxOutputTokens: wholeNumber(text) })),
+    option('reasoning-effort LEVEL', ReasoningEffort.options.join(', '), (text) => ({
+      reasoningEffort: oneOf(ReasoningEffort.options, text),
+    })),
+    option('temperature N', 'from 0 to 2', (text) => ({ temperature: decimal(text) })),
+    option('retries N', 'after a passing failure (default: 10)', (text) => ({ retries: count(text) })),
+    option('tool-calls HOW', 'native (default), or prompted for a model without them', (text) => ({
+      toolCalls: oneOf(['native', 'prompted'], text),
+    })),
+    option('fallback-model NAME', 'answers when the model has given up', (text) => ({
+      fallbackModel: modelNamed(text),
+    })),
+    option('fallback-base-url URL', "the fallback's endpoint", (fallbackBaseUrl) => ({ fallbackBaseUrl })),
+  ],
+  Limits: [
+    option('max-iterations N', `replies, or "none" (default: ${DEFAULT_LIMITS.iterations})`, (text) => ({
+      iterations: orNone(wholeNumber, text),
+    })),
+    option('max-budget USD', `dollars, or "none" (default: ${DEFAULT_LIMITS.budget})`, (text) => ({
+      budget: orNone(amount, text),
+    })),
+    option('max-time TIME', 'such as 30m (default: none)', (text) => ({ seconds: orNone(seconds, text) })),
+    option('stuck-detection on|off', 'stop an agent that goes in circles (default: on)', (text) => ({
+      stuckDetection: isOn(text),
+    })),
+  ],
+  Sandbox: [
+    option('workspace DIR', 'the folder to work in (default: the current one)', (workspace) => ({ workspace })),
+    option('sandbox NAME', `${BACKEND_NAMES.join(', ')} (default: auto); local is no sandbox at all`, (text) => ({
+      sandbox: oneOf(BACKEND_NAMES, text),
+    })),
+    option(
+      'network MODE',
+      'public (default; refuses this machine and private addresses), allowlist or none',
+      (text) => ({ network: oneOf(NetworkPolicy.shape.mode.options, text) }),
+    ),
+    list('allow-host HOST[:PORT]', 'let the sandbox reach this host, whatever its address', 'allowHosts'),
+    list('secret NAME', 'hand the sandbox this variable, masked in all output', 'secrets', { isQuiet: true }),
+    option('checkpoints SIZE', 'the most that they may take up, or "none" (default: 1g)', (text) => ({
+      checkpointBytes: orNone(bytes, text),
+    })),
+  ],
+  Verification: [
+    option('verify CMD', 'must pass before the run may finish', (text) => ({ verify: orNone(String, text) })),
+    option('verify-tries N', 'give up after this many failures (default: 3)', (text) => ({
+      verifyTries: wholeNumber(text),
+    })),
+    option('verify-time TIME', 'for one try (default: 30m)', (text) => ({ verifySeconds: seconds(text) })),
+  ],
+  Approvals: [
+    option('confirm MODE', 'never (default), risky or always', (text) => ({ confirm: oneOf(MODES.options, text) })),
+    option('confirm-threshold RISK', 'risky asks from this risk up: low, medium or high (default)', (text) => ({
+      threshold: oneOf(THRESHOLDS.options, text),
+    })),
+    option('confirm-unknown on|off', 'risky asks when the risk is unknown (default: on)', (text) => ({
+      askWhenUnknown: isOn(text),
+    })),
+    option('confirm-model NAME', "add this model's rating of each action", (text) => ({
+      confirmModel: modelNamed(text),
+    })),
+    list('allow RULE', 'never ask about this', 'allow'),
+    list('ask RULE', 'always ask about this', 'ask'),
+    list('deny RULE', 'refuse this', 'deny'),
+  ],
+  'Long runs': [
+    option('condenser NAME', 'summary (default), or mask, which needs no model', (text) => ({
+      condenser: oneOf(['summary', 'mask'], text),
+    })),
+    option('condenser-model NAME', "writes the summaries (default: the agent's)", (text) => ({
+      condenserModel: modelNamed(text),
+    })),
+    option('condenser-max-size N', 'condense at this many events, or "none" (default: 240)', (text) => ({
+      maxSize: orNone(wholeNumber, text),
+    })),
+    option('condenser-keep-first N', 'events at the start that stay (default: 2)', (text) => ({
+      keepFirst: count(text),
+    })),
+  ],
+};
+
+export const OPTIONS: Option[] = Object.values(GROUPS).flat();
+
+/** `only` and `except` hold the names of groups or of options. */
+export function addRunOptions(
+  command: Command,
+  { only, except }: { only?: string[]; except?: string[] } = {},
+): Command {
+  for (const [group, options] of Object.entries(GROUPS)) {
+    command.optionsGroup(`${group}:`);
+    for (const { name, value, help, variable } of options) {
+      const isAmong = (names: string[]) => names.includes(group) || names.includes(name);
+      if ((only && !isAmong(only)) || (except && isAmong(except))) continue;
+      const text = variable ? `${help} (or ${variable})` : help;
+      command.option(`--${name} <${value}>`, text, (given: string, earlier: string[] = []) => [...earlier, given]);
+    }
   }
   return command;
 }
@@ -124,6 +185,6 @@ export function choose(choices: Choices, option: Option, written: string, origin
     Object.assign(choices, option.read(text, choices));
   } catch (error) {
     if (!(error instanceof BadValue)) throw error;
-    throw new UsageError(`${origin} takes ${error.message}, not "${shorten(text, 80)}".`);
+    throw new UsageError(`${origin} takes ${error.message}${option.isQuiet ? '' : `, not "${shorten(text, 80)}"`}.`);
   }
 }

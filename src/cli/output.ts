@@ -1,4 +1,5 @@
 // All that the command line prints goes through here, so nothing that an agent wrote can drive the user's terminal.
+import { codeOf, GloveboxError, messageOf, UsageError } from '../host/errors.js';
 import { revealInvisible } from '../host/text.js';
 
 const STYLES = { plain: 0, bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
@@ -7,7 +8,7 @@ export type Style = keyof typeof STYLES;
 const readerGone = new AbortController();
 /** Fires when standard output can take no more, as after `| head`. */
 export const outputClosed: AbortSignal = readerGone.signal;
-process.stdout.on('error', () => readerGone.abort());
+process.stdout.on('error', (error) => readerGone.abort(error));
 process.stderr.on('error', () => {});
 
 const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
@@ -23,6 +24,23 @@ export function print(text: string, style: Style = 'plain'): void {
 export function printJson(value: unknown): void {
   const escaped = (character: string) => `\\u00${character.charCodeAt(0).toString(16)}`;
   write(`${JSON.stringify(value).replace(/[\x7f-\x9f]/g, escaped)}\n`);
+}
+
+/** Exact bytes could drive a terminal, so they never go to one. */
+export async function printBytes(chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  if (process.stdout.isTTY) throw new UsageError('This output is not for a terminal. Send it to a file or a pipe.');
+  for await (const chunk of chunks) {
+    if (outputClosed.aborted) return;
+    if (!process.stdout.write(chunk)) await drained();
+  }
+}
+
+/** A reader that leaves is no fault, but a full disk is. */
+export function outputFault(): GloveboxError | undefined {
+  if (!outputClosed.aborted || codeOf(outputClosed.reason) === 'EPIPE') return undefined;
+  return new GloveboxError(
+    `The output could not be written (${messageOf(outputClosed.reason)}). Send it elsewhere; the log is whole.`,
+  );
 }
 
 export function complain(message: string): void {

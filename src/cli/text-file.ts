@@ -1,6 +1,7 @@
 // Reads the files that users write, as people really save them.
 import { createReadStream } from 'node:fs';
-import { MAX_MESSAGE_CHARACTERS } from '../conversation/home.js';
+import { checkMessage, MAX_MESSAGE_CHARACTERS } from '../conversation/home.js';
+import { faultInImages, MAX_IMAGE_BYTES } from '../conversation/pictures.js';
 import { codeOf, messageOf, UsageError } from '../host/errors.js';
 import { decodeText, withCommas } from '../host/text.js';
 
@@ -10,9 +11,17 @@ const CAUSES: Record<string, string> = {
   EACCES: 'you may not read it',
 };
 
+export interface UserMessage {
+  text: string;
+  images?: Uint8Array[];
+}
+
+export function unusable(name: string, error: unknown): UsageError {
+  return new UsageError(`${name} cannot be used: ${CAUSES[codeOf(error) ?? ''] ?? messageOf(error)}. Check the path.`);
+}
+
 /** `-` is standard input. */
-export async function readTextFile(path: string, maxBytes: number): Promise<string> {
-  const name = path === '-' ? 'Standard input' : path;
+async function readBytes(path: string, maxBytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
@@ -22,19 +31,38 @@ export async function readTextFile(path: string, maxBytes: number): Promise<stri
       if (size > maxBytes) throw new Error(`it is over the limit of ${withCommas(maxBytes)} bytes`);
     }
   } catch (error) {
-    throw new UsageError(`${name} cannot be used: ${CAUSES[codeOf(error) ?? ''] ?? messageOf(error)}. Check the path.`);
+    throw unusable(nameOf(path), error);
   }
-  const text = decodeText(Buffer.concat(chunks));
-  if (/[\0\ufffd]/.test(text) && !Buffer.concat(chunks).includes('\ufffd')) {
-    throw new UsageError(`${name} is not UTF-8 text. Save it as UTF-8 and try again.`);
+  return Buffer.concat(chunks);
+}
+
+export async function readTextFile(path: string, maxBytes: number): Promise<string> {
+  const bytes = await readBytes(path, maxBytes);
+  const text = decodeText(bytes);
+  if (/[\0\ufffd]/.test(text) && !bytes.includes('\ufffd')) {
+    throw new UsageError(`${nameOf(path)} is not UTF-8 text. Save it as UTF-8 and try again.`);
   }
   return text;
 }
 
 /** The user's message, from an argument, from a file, or from both in that order. */
-export async function readMessage(argument: string | undefined, file: string | undefined): Promise<string | undefined> {
-  if (file === undefined) return argument;
-  const content = (await readTextFile(file, MAX_MESSAGE_CHARACTERS)).trim();
-  if (content === '') throw new UsageError(`${file === '-' ? 'Standard input' : file} is empty. Write the task in it.`);
-  return argument ? `${argument}\n\n${content}` : content;
+export async function readMessage(
+  argument: string | undefined,
+  { file, attach = [] }: { file?: string; attach?: string[] },
+): Promise<UserMessage | undefined> {
+  const content = file === undefined ? undefined : (await readTextFile(file, MAX_MESSAGE_CHARACTERS)).trim();
+  if (file !== undefined && content === '') throw new UsageError(`${nameOf(file)} is empty. Write the task in it.`);
+  const text = argument && content ? `${argument}\n\n${content}` : (content ?? argument);
+  if (text === undefined && attach.length === 0) return undefined;
+  const images: Buffer[] = [];
+  for (const path of attach) {
+    images.push(await readBytes(path, MAX_IMAGE_BYTES));
+    const fault = faultInImages(images);
+    if (fault) throw new UsageError(`${nameOf(path)} cannot be attached. ${fault}`);
+  }
+  return { text: checkMessage(text ?? ''), images };
+}
+
+function nameOf(path: string): string {
+  return path === '-' ? 'Standard input' : path;
 }

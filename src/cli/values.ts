@@ -1,5 +1,7 @@
 // Readers for the values of flags and settings. Each throws what it expected; the caller adds where the value came from.
 import { MAX_SECONDS } from '../conversation/settings.js';
+import { UsageError } from '../host/errors.js';
+import { shorten } from '../host/text.js';
 
 export class BadValue extends Error {}
 
@@ -12,6 +14,32 @@ export function wholeNumber(text: string): number {
   const value = Number(match?.[1]?.replace(/[,_]/g, '')) * (match?.[2] ? 1000 : 1);
   if (Number.isSafeInteger(value) && value > 0) return value;
   throw new BadValue('a whole number above 0');
+}
+
+export function count(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new BadValue('a whole number');
+}
+
+export function decimal(text: string): number {
+  if (new RegExp(`^${NUMBER}$`).test(text)) return Number(text);
+  throw new BadValue('a number, such as 0.7');
+}
+
+export function bytes(text: string): number {
+  const [, size, unit = ''] = new RegExp(`^(${NUMBER}) ?([kmgt])(?:i?b)?$`).exec(text.toLowerCase()) ?? [];
+  const value = Math.ceil(Number(size) * 1024 ** ('kmgt'.indexOf(unit) + 1));
+  if (Number.isSafeInteger(value) && value > 0) return value;
+  throw new BadValue('a size with its unit, such as 500m or 2g');
+}
+
+/** `12`, or `#12` as the account shows it. */
+export function eventNumber(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^#?\d{1,12}$/.test(text)) return Number(text.replace('#', ''));
+  throw new UsageError(
+    `${flag} takes the number of an event, not "${shorten(text, 80)}". \`glovebox log\` shows them.`,
+  );
 }
 
 export function amount(text: string): number {
@@ -30,7 +58,7 @@ export function seconds(text: string): number {
   throw new BadValue('a time with its unit, such as 90s, 30m or 1h30m, up to 24d');
 }
 
-export function orNone(read: (text: string) => number, text: string): number | null {
+export function orNone<Value>(read: (text: string) => Value, text: string): Value | null {
   try {
     return text.toLowerCase() === 'none' ? null : read(text);
   } catch (error) {

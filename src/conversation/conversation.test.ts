@@ -1,13 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
-import { until } from '../../test/support/cli.js';
+import { BIN, until } from '../../test/support/cli.js';
 import { converse } from '../../test/support/conversation.js';
 import { scratch } from '../../test/support/scratch.js';
-import { call, edit, fail, say, sh } from '../../test/support/scripted-model.js';
+import { call, edit, fail, say, sh, together } from '../../test/support/scripted-model.js';
 import { Conversation, callTool, defaultTools, defineTool, Home, UsageError } from '../index.js';
 
 const steps = (count) => Array.from({ length: count }, (_, k) => sh(`echo ${k} >> steps`));
-const together = (...turns) => ({ calls: turns.flatMap(({ calls }) => calls) });
 const raw = (name, text, more) => ({ calls: [{ name, raw: text }], ...more });
 const never = () => new Promise(() => {});
 
@@ -21,7 +21,7 @@ describe('a run', () => {
     expect(
       events
         .map(({ type }) => type)
-        .filter((type) => type !== 'sandbox_started')
+        .filter((type) => type !== 'sandbox_started' && type !== 'checkpoint')
         .join(' '),
     ).toBe('settings message run_started instructions reply action observation reply action observation run_ended');
     const stored = [];
@@ -156,12 +156,33 @@ describe('replies that are not as they should be', () => {
     ['filtered', { text: '', finish: 'content_filter' }, /content filter/],
     ['a call written as JSON', say('```json\n{"name": "terminal", "arguments": {"command": "ls"}}\n```'), /as text/],
     ['a call written in tags', say('Next:\n<tool_call>{"name": "terminal"}'), /as text/],
+    ['a call amid prose', say('Let me look. <tool_call>{"name": "x"}</tool_call>'), /as text/],
+    ['a call with its name last', say('I will run {"arguments": {}, "name": "terminal"} now.'), /as text/],
+    ['reasoning left in the text', say('<think>Hm.</think>\n'), /empty/],
+    [
+      'a call that llama.cpp cannot parse',
+      fail(500, { message: 'Failed to parse input at pos 22: <tool_call>[{' }),
+      /not parse/,
+    ],
     ['an unknown tool', call('teleport', {}), /no tool "teleport"/],
   ])('a reply that is %s is not the end, and five stop the run', async (_name, turn, cause) => {
     const { run, model } = await converse(scratch(), [turn, sh('true'), ...Array(5).fill(turn)]);
     expect(await run()).toMatchObject({ status: 'stuck', message: expect.stringMatching(cause) });
     expect((await run()).status).toBe('finished');
     expect(model.violations).toEqual([]);
+  });
+
+  test('finish does not count when a call before it in the same reply has failed', async () => {
+    const done = call('finish', { message: 'Fixed.' });
+    const { run, model } = await converse(scratch(), [together(sh('false'), done), together(sh('true'), done)]);
+    expect(await run()).toMatchObject({ status: 'finished', metrics: { steps: 2 } });
+    expect(model.results[1]).toContain('read its result before you finish');
+  });
+
+  test('finishing while a command still runs is pointed out', async () => {
+    const { run, ofType } = await converse(scratch(), [sh('sleep 99', { timeout: 0.1 }), say('I will wait.')]);
+    await run({ stopSandbox: true });
+    expect(ofType('warning')[0].text).toContain('still running');
   });
 
   test('an empty list of calls is plain text', async () => {
@@ -195,7 +216,7 @@ describe('limits', () => {
 
   test('an unknown price is said once, and is not zero', async () => {
     const { run, ofType } = await converse(scratch(), steps(2), { name: 'openai/home-made' });
-    expect((await run()).metrics.unpricedSteps).toBe(3);
+    expect((await run()).metrics.unpricedCalls).toBe(3);
     expect(ofType('warning')).toEqual([expect.objectContaining({ text: expect.stringContaining('budget cannot') })]);
   });
 
@@ -215,7 +236,87 @@ describe('limits', () => {
   );
 });
 
+describe('options', () => {
+  test.each([
+    [{ limit: { budget: 1 } }, 'cannot have "limit"'],
+    [{ network: 'none' }, 'cannot have "network"'],
+    [{ workspace: { network: 'none' } }, '`workspace.network` must be an object'],
+    [{ confirmation: 'always' }, 'confirmRisky()'],
+    [{ verify: ' ' }, 'verify command'],
+    [{ checkpoints: false }, '`checkpoints`'],
+    [{ condenser: 'mask' }, '`condenser`'],
+  ])('%j does not leave a default in force', async (options, words) => {
+    await expect(converse(scratch(), [], options)).rejects.toThrow(words);
+  });
+
+  test('tools are switched off by the names that the model sees', () => {
+    expect(defaultTools({ file_editor: false }).map(({ name }) => name)).not.toContain('file_editor');
+    expect(() => defaultTools({ editor: false })).toThrow('file_editor');
+  });
+});
+
 describe('stopping and steering', () => {
+  test('a pause lets the step end, and the run goes on from there', async () => {
+    const box = scratch();
+    const turns = [
+      together(sh('touch started; until [ -e go ]; do sleep .05; done'), sh('touch second')),
+      sh('touch third'),
+    ];
+    const { run, conversation } = await converse(box, turns);
+    const result = run();
+    await until(() => box.has('started'));
+    await conversation.pause();
+    box.write('go', '');
+    expect((await result).status).toBe('paused');
+    expect([box.has('second'), box.has('third')]).toEqual([true, false]);
+    expect((await run()).status).toBe('finished');
+    expect(box.has('third')).toBe(true);
+  });
+
+  test('an action that is logged as a stop comes is not started', async () => {
+    const box = scratch();
+    const { run, conversation } = await converse(box, [sh('touch ran')]);
+    const stop = new AbortController();
+    conversation.on('event', ({ type }) => type === 'action' && stop.abort());
+    await run({ signal: stop.signal });
+    expect(box.has('ran')).toBe(false);
+  });
+
+  test('the time limit stops an agent that never waits', async () => {
+    const box = scratch();
+    let n = 0;
+    const agent = { name: 'busy', tools: defaultTools(), step: () => callTool('recall', { query: `#${++n}` }) };
+    const options = { limits: { seconds: 0.5, iterations: null }, stuckDetection: false, checkpoints: null };
+    await using conversation = await Conversation.start({ agent, workspace: box.workspace, env: box.env, ...options });
+    await conversation.send('Go.');
+    expect((await conversation.run()).message).toContain('time limit');
+  });
+
+  test('a message that comes while the run winds up is answered before run() returns', async () => {
+    const box = scratch();
+    const { run, conversation, model } = await converse(box, [sh('touch a'), say('Done.'), say('That too.')]);
+    const stopListening = conversation.on('event', (event) => {
+      if (event.type !== 'run_ended') return;
+      stopListening();
+      // From another process, and at once, so that it lands between the last look at the inbox and the return.
+      box.sh(`${process.execPath} ${BIN} send ${conversation.id} 'One more thing.'`);
+    });
+    expect((await run()).message).toBe('That too.');
+    expect(model.requests[2].raw.split('One more thing.')).toHaveLength(2);
+  });
+
+  test('a loop gets one nudge, then stops, and a message starts the count afresh', async () => {
+    const turns = Array.from({ length: 7 }, (_, k) => ({
+      ...sh('echo "failed in 0.$RANDOM s"; false'),
+      text: `Try ${k}.`,
+    }));
+    const scene = await converse(scratch(), turns);
+    expect(await scene.run()).toMatchObject({ status: 'stuck', metrics: { steps: 5 } });
+    expect(scene.ofType('notice').map(({ reason }) => reason)).toEqual(['repetition']);
+    await (await scene.reopen()).send('Try once more.');
+    expect((await scene.run()).status).toBe('finished');
+  });
+
   test('a stop interrupts the running call and skips the rest of its reply', async () => {
     const box = scratch();
     const { run, ofType } = await converse(box, [
@@ -235,7 +336,9 @@ describe('stopping and steering', () => {
   test('a stop from another owner holds even against a tool that ignores it; an old one is void', async () => {
     const box = scratch();
     const deaf = defineTool({ name: 'deaf', description: '', input: z.object({}), run: never });
-    const { run, conversation, ofType } = await converse(box, [call('deaf', {})], { tools: [deaf] });
+    const { run, conversation, ofType } = await converse(box, [call('deaf', {}), () => sleep(600, say('Done.'))], {
+      tools: [deaf],
+    });
     await using home = await Home.open({ env: box.env });
     const result = run();
     await until(() => ofType('action').length > 0);

@@ -1,30 +1,34 @@
 // The SDK's main object: it owns one conversation's lease and sandbox. The behaviour is in the files around it.
 import type { Agent } from '../agent/agent.js';
+import type { ConfirmationPolicy } from '../events/confirmation.js';
 import type { Delta, Event, Status } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
-import type { Sandbox } from '../sandbox/sandbox.js';
-import type { Home } from './home.js';
-import type { Log } from './log.js';
+import { checkKeys } from '../host/options.js';
+import type { Answer, ApprovalRequest, Approve } from './approval.js';
+import type { MessageOptions } from './home.js';
+import { takeAnswer, takeMessages, takePolicy } from './inbox.js';
 import type { Metrics } from './metrics.js';
 import { type Opened, openNew, openStored } from './open.js';
+import { checkAgent } from './parts.js';
 import { recover } from './recovery.js';
-import { runToEnd } from './run.js';
+import { type Report, runToEnd } from './run.js';
 import type { ConversationOptions } from './settings.js';
-import type { Outcome } from './state.js';
 
 export interface RunOptions {
   /** Stops the run at once. It ends as `interrupted` and can be run again. */
   signal?: AbortSignal;
+  /** Answers when the policy asks. Without it, the run ends as `waiting`. */
+  approve?: Approve;
   /** End the sandbox's processes with the run. By default a server that the agent started lives until `close`. */
   stopSandbox?: boolean;
 }
 
-export interface RunResult extends Outcome {
+export interface RunResult extends Report {
   /** Of this run alone. */
   metrics: Metrics;
-  /** What made the status `failed`. */
-  error?: unknown;
+  /** The action that waits for `approve` or `reject`, if one does. */
+  request?: ApprovalRequest;
 }
 
 interface Listeners {
@@ -36,90 +40,127 @@ interface Listeners {
 
 export class Conversation implements AsyncDisposable {
   readonly id: string;
-  readonly settings: Settings;
+  #opened: Opened;
   #agent: Agent;
-  #home: Home;
-  #log: Log;
-  #sandbox: Sandbox;
   #listeners: { [Name in keyof Listeners]: Set<Listeners[Name]> } = { event: new Set(), delta: new Set() };
-  #reportTo: Opened['reportTo'];
   #hasBegun = false;
   #running: { stop: AbortController; result: Promise<unknown> } | undefined;
   #closing: Promise<void> | undefined;
 
-  private constructor(agent: Agent, { settings, home, log, sandbox, reportTo }: Opened) {
-    this.id = log.id;
-    this.settings = settings;
-    this.#agent = agent;
-    this.#home = home;
-    this.#log = log;
-    this.#sandbox = sandbox;
-    this.#reportTo = reportTo;
-    log.onDurable = (event) => notify(this.#listeners.event, event);
+  private constructor(opened: Opened) {
+    this.id = opened.log.id;
+    this.#opened = opened;
+    this.#agent = opened.parts.agent;
+    opened.log.onDurable = (event) => notify(this.#listeners.event, event);
   }
 
   static async start(options: ConversationOptions): Promise<Conversation> {
-    return new Conversation(options.agent, await openNew(options));
+    return new Conversation(await openNew(options));
   }
 
-  /** Takes over a stored conversation. Its earlier workspace, sandbox and limits hold unless `options` changes them. */
+  /** Takes over a stored conversation. Its earlier settings hold unless `options` changes them. */
   static async resume(id: string, options: ConversationOptions): Promise<Conversation> {
-    return new Conversation(options.agent, await openStored(id, options));
+    return new Conversation(await openStored(id, options));
+  }
+
+  get settings(): Settings {
+    return this.#hasBegun ? this.#opened.log.settings : this.#opened.settings;
   }
 
   get status(): Status {
-    return this.#log.state.status;
+    return this.#opened.log.state.status;
   }
 
   /** Of all runs together. */
   get metrics(): Metrics {
-    return this.#log.state.total;
+    return this.#opened.log.state.total;
+  }
+
+  /** The action that waits for `approve` or `reject`, if one does. */
+  get request(): ApprovalRequest | undefined {
+    const [next] = this.#opened.log.state.pending;
+    return next?.isStarted || next?.approval?.answer ? undefined : next?.approval?.request;
   }
 
   /** Returns a function that removes the listener. */
   on<Name extends keyof Listeners>(name: Name, listener: Listeners[Name]): () => void {
+    if (!Object.hasOwn(this.#listeners, name))
+      throw new UsageError(`There is no "${name}" to listen to. Use event or delta.`);
     this.#listeners[name].add(listener);
     return () => this.#listeners[name].delete(listener);
   }
 
   /** During a run, the agent gets the message before its next step. It is durable when this returns. */
-  async send(text: string): Promise<void> {
-    this.#begin();
-    await this.#home.send(this.id, text);
-    if (!this.#running) await this.#log.take('message');
+  async send(text: string, options?: MessageOptions): Promise<void> {
+    const { home, log } = this.#begin();
+    await home.send(this.id, typeof text === 'string' ? log.secrets.mask(text) : text, options);
+    if (!this.#running) await takeMessages(log);
   }
 
   /** Runs until the agent ends its turn or something stops it. A failure of the model or sandbox is a result too. */
-  async run({ signal, stopSandbox = false }: RunOptions = {}): Promise<RunResult> {
+  async run(options: RunOptions = {}): Promise<RunResult> {
+    checkKeys(options, ['signal', 'approve', 'stopSandbox'], 'The options of run()');
     if (this.#running) throw new UsageError('This conversation is running already. Wait for that run to end.');
-    this.#begin();
+    const { signal, approve, stopSandbox = false } = options;
+    const { parts, log, sandbox, checkpointer } = this.#begin();
     const stop = new AbortController();
     const run = {
+      ...parts,
       agent: this.#agent,
-      log: this.#log,
-      sandbox: this.#sandbox,
-      settings: this.settings,
+      log,
+      sandbox,
+      checkpointer,
+      approve,
       signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal,
       onDelta: (delta: Delta) => notify(this.#listeners.delta, delta),
     };
     const result = runToEnd(run, stopSandbox);
     this.#running = { stop, result };
     try {
-      return { ...(await result), metrics: this.#log.state.thisRun };
+      return { ...(await result), metrics: log.state.thisRun, request: this.request };
     } finally {
       this.#running = undefined;
     }
   }
 
+  /** The run ends as `paused` once its current step is done. */
+  async pause(): Promise<void> {
+    await this.#begin().home.pause(this.id);
+  }
+
+  /** The waiting action runs in the run that is under way, or in the next. */
+  approve(): Promise<void> {
+    return this.#answer({ approved: true });
+  }
+
+  reject(reason?: string): Promise<void> {
+    return this.#answer({ approved: false, reason });
+  }
+
+  /** Holds from the next action on, also during a run. */
+  async setConfirmation(policy: ConfirmationPolicy): Promise<void> {
+    const { home, log } = this.#begin();
+    await home.setConfirmation(this.id, policy);
+    if (!this.#running) await takePolicy(log);
+  }
+
+  /** Between runs: another agent, or the same one with another model. */
+  setAgent(agent: Agent): void {
+    if (this.#running) throw new UsageError('The agent cannot change during a run. Pause it first.');
+    const { log } = this.#begin();
+    this.#agent = checkAgent(agent);
+    log.record({ type: 'settings', settings: { ...log.settings, agent: agent.name, model: agent.model?.settings } });
+  }
+
   /** The log so far. */
   events(options: { after?: number } = {}): AsyncIterable<Event> {
-    return this.#home.events(this.id, options);
+    return this.#opened.home.events(this.id, options);
   }
 
   /** Interrupts a run, ends the sandbox and lets another process take the conversation. */
   close(): Promise<void> {
     // A new conversation is never left without its settings.
-    if (!this.#closing && this.#log.state.seq === 0) this.#begin();
+    if (!this.#closing && this.#opened.log.state.seq === 0) this.#begin();
     this.#closing ??= this.#close();
     return this.#closing;
   }
@@ -128,24 +169,33 @@ export class Conversation implements AsyncDisposable {
     return this.close();
   }
 
-  /** The opening events wait for the first `send` or `run`, so that a listener added before then sees them all. */
-  #begin(): void {
+  async #answer(answer: Answer): Promise<void> {
+    const { home, log } = this.#begin();
+    await log.flush();
+    await home.answer(this.id, answer);
+    if (!this.#running) await takeAnswer(log);
+  }
+
+  /** The opening events wait for the first use, so that a listener added before then sees them all. */
+  #begin(): Opened {
     if (this.#closing) throw new UsageError('This conversation is closed. Open it again with Conversation.resume().');
-    if (this.#hasBegun) return;
+    if (this.#hasBegun) return this.#opened;
     this.#hasBegun = true;
-    recover(this.#log);
-    const isChanged = JSON.stringify(this.settings) !== JSON.stringify(this.#log.state.settings);
-    if (isChanged) this.#log.record({ type: 'settings', settings: this.settings });
-    this.#reportTo(this.#log);
+    const { log, settings, reportTo } = this.#opened;
+    recover(log);
+    if (JSON.stringify(settings) !== JSON.stringify(log.state.settings)) log.record({ type: 'settings', settings });
+    reportTo(log);
+    return this.#opened;
   }
 
   async #close(): Promise<void> {
+    const { sandbox, checkpointer, log, home } = this.#opened;
     this.#running?.stop.abort();
     await this.#running?.result.catch(() => {});
     try {
-      await this.#sandbox.stop();
+      await Promise.all([sandbox.stop(), checkpointer.close()]);
     } finally {
-      await this.#log.close().finally(() => this.#home.close());
+      await log.close().finally(() => home.close());
     }
   }
 }

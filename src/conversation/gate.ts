@@ -1,4 +1,5 @@
-// The one way from a call to its effect. The action is durable before it starts, and the call gets exactly one result.
+// The one way from a call to its effect. The action is cleared and durable before it starts, and the call gets
+// exactly one result.
 import type { Action } from '../events/actions.js';
 import type { ObservationOf } from '../events/observations.js';
 import { messageOf } from '../host/errors.js';
@@ -7,9 +8,11 @@ import { readArguments, resolveName } from '../model/repair.js';
 import { GuestError, GuestLost } from '../sandbox/guest.js';
 import { fitArguments } from '../tools/fit-arguments.js';
 import { type Tool, type ToolContext, ToolError, type ToolResult } from '../tools/tool.js';
+import { clear, waitForAnswer } from './approval.js';
 import type { Log } from './log.js';
+import { faultInImages, storeImages } from './pictures.js';
 import type { Run } from './run.js';
-import type { PendingCall } from './state.js';
+import type { Outcome, PendingCall } from './story.js';
 import { unlessAborted } from './unless-aborted.js';
 
 /** The built-in tools keep well below this. It is for the tools that users write. */
@@ -17,7 +20,12 @@ const MAX_RESULT_CHARACTERS = 50_000;
 /** How long a tool has, after a stop, to end its work and say how far it got. */
 const GRACE_MS = 1800;
 
-export async function perform(pending: PendingCall, run: Run): Promise<void> {
+const OUTCOME_UNKNOWN =
+  '[outcome unknown: the run was cut off after this action started. It may have had all, part or none ' +
+  'of its effect, and it was not repeated. Check before you repeat it.]';
+
+/** Returns an outcome only if the run cannot go on. */
+export async function perform(pending: PendingCall, run: Run): Promise<Outcome | undefined> {
   const { log, signal } = run;
   const callId = pending.call.id;
   let chosen: { tool: Tool; action: Action };
@@ -25,30 +33,55 @@ export async function perform(pending: PendingCall, run: Run): Promise<void> {
     chosen = await interpret(pending, run.agent.tools);
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
-    return recordResult(log, callId, failure('invalid_call', error.message));
+    await recordResult(log, callId, failure('invalid_call', error.message));
+    return undefined;
+  }
+  const action = pending.approval?.request.action ?? chosen.action;
+  if (action.kind === 'finish' && action.outcome === 'done' && log.state.hasUnseenFailure) {
+    skipPendingCalls(log, 'an earlier call of the same reply failed, so read its result before you finish');
+    return undefined;
   }
 
-  log.record({ type: 'action', callId, action: chosen.action });
+  const clearance = await clear(pending, action, run);
+  if (clearance.kind === 'wait') return waitForAnswer(pending, run);
+  if (clearance.kind === 'refused') {
+    await recordResult(log, callId, failure('refused', clearance.text));
+    skipPendingCalls(log, 'an earlier call of the same reply was refused');
+    return undefined;
+  }
+
+  await run.checkpointer.settle(signal);
+  signal.throwIfAborted();
+  log.record({ type: 'action', callId, action });
   await log.flush();
 
-  const result = await unlessAborted(chosen.tool.run(chosen.action, contextFor(run)), signal, GRACE_MS).catch(
-    (error: unknown) => resultOfError(error, signal),
-  );
-  await recordResult(log, callId, result);
+  await recordResult(log, callId, await carryOut(chosen.tool, action, run));
+  return undefined;
 }
 
-/** Answers the calls that a run left open, whether it was stopped or it crashed. None of them is ever run. */
-export function closePendingCalls(log: Log): void {
-  for (const { call, isStarted } of log.state.pending) {
-    const result = isStarted
-      ? failure(
-          'outcome_unknown',
-          '[outcome unknown: the run was cut off after this action started. It may have had all, part or none ' +
-            'of its effect, and it was not repeated. Check before you repeat it.]',
-        )
-      : failure('not_run', '[not run: the run ended before this call. Make it again if you still need it.]');
-    log.record({ type: 'observation', callId: call.id, ...result });
+async function carryOut(tool: Tool, action: Action, run: Run): Promise<ToolResult> {
+  const { signal } = run;
+  if (signal.aborted) return failure('not_run', '[not run: the run was stopped just before this action]');
+  try {
+    return await unlessAborted(tool.run(action, contextFor(run)), signal, GRACE_MS);
+  } catch (error) {
+    return resultOfError(error, signal);
   }
+}
+
+/** Answers the calls that a run left open, whether it was stopped or it crashed. Only one that awaits the user stays. */
+export function closePendingCalls(log: Log): void {
+  const [first] = log.state.pending;
+  if (first?.approval && !first.isStarted) return;
+  for (const { call, isStarted } of log.state.pending) {
+    if (isStarted) log.record({ type: 'observation', callId: call.id, ...failure('outcome_unknown', OUTCOME_UNKNOWN) });
+  }
+  skipPendingCalls(log, 'the run ended before this call');
+}
+
+export function skipPendingCalls(log: Log, why: string): void {
+  const result = failure('not_run', `[not run: ${why}. Make it again if you still need it.]`);
+  for (const { call } of log.state.pending) log.record({ type: 'observation', callId: call.id, ...result });
 }
 
 async function interpret(
@@ -72,8 +105,16 @@ function contextFor({ log, sandbox, signal, onDelta }: Run): ToolContext {
   return {
     sandbox,
     signal,
-    showOutput: (text) => onDelta({ type: 'output', text }),
-    earlierObservations: () => log.observationsNewestFirst(),
+    showOutput: (text) => onDelta({ type: 'output', text: log.secrets.mask(text) }),
+    async *earlierObservations() {
+      for await (const event of log.newestFirst({ type: 'observation' })) {
+        if (event.type === 'observation' && !log.state.rewinds.covers(event.seq)) yield event.observation;
+      }
+    },
+    async *earlierEvents(options) {
+      for await (const event of log.newestFirst(options))
+        yield { event, isRewound: log.state.rewinds.covers(event.seq) };
+    },
     blobs: { put: (bytes) => log.putBlob(bytes), get: (hash) => log.getBlob(hash) },
   };
 }
@@ -86,17 +127,25 @@ function resultOfError(error: unknown, signal: AbortSignal): ToolResult {
   throw error;
 }
 
-function failure(reason: ObservationOf<'error'>['reason'], text: string): ToolResult {
+function failure(reason: ObservationOf<'error'>['reason'], text: string): Omit<ToolResult, 'images'> {
   return { observation: { kind: 'error', reason }, text };
 }
 
-async function recordResult(log: Log, callId: string, { observation, text }: ToolResult): Promise<void> {
-  if (text.length <= MAX_RESULT_CHARACTERS) {
-    return log.record({ type: 'observation', callId, observation, text: text.toWellFormed() });
-  }
+async function recordResult(
+  log: Log,
+  callId: string,
+  { observation, images = [], ...result }: ToolResult,
+): Promise<void> {
+  const fault = faultInImages(images);
+  const stored = fault ? [] : await storeImages(log, images);
+  // Masked before it is cut, which could leave half a secret.
+  const text = log.secrets.mask(fault ? `${result.text}\n[The images are left out. ${fault}]` : result.text);
+  const event = { type: 'observation', callId, observation, ...(stored.length > 0 && { images: stored }) } as const;
+  if (text.length <= MAX_RESULT_CHARACTERS) return log.record({ ...event, text: text.toWellFormed() });
+
   const fullText = await log.putBlob(Buffer.from(text));
   const half = MAX_RESULT_CHARACTERS / 2;
   const gap = `\n[… ${withCommas(text.length - MAX_RESULT_CHARACTERS)} characters left out …]\n`;
   const shown = firstCharacters(text, half) + gap + lastCharacters(text, half);
-  log.record({ type: 'observation', callId, observation, text: shown.toWellFormed(), fullText });
+  log.record({ ...event, text: shown.toWellFormed(), fullText });
 }

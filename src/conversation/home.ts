@@ -1,24 +1,47 @@
 // Glovebox's state folder, and all that can be done to a conversation without owning it.
 import { join } from 'node:path';
-import type { Event } from '../events/events.js';
+import type { ConfirmationPolicy } from '../events/confirmation.js';
+import type { Event, EventOf } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf, stateFolder } from '../host/folders.js';
 import { withCommas } from '../host/text.js';
+import { checkPolicy } from '../safety/policy.js';
+import { Secrets } from '../safety/secrets.js';
 import { removePrivateFolder } from '../sandbox/private-folder.js';
 import { openSqliteStore } from '../store/sqlite-store.js';
-import type { Store, Summary } from '../store/store.js';
+import type { Post, Store, Summary } from '../store/store.js';
 import { damagedEvent } from '../store/stored-event.js';
+import type { Change } from '../workspace/checkpoints.js';
+import { type Answer, type ApprovalRequest, checkAnswer } from './approval.js';
+import { addCharge, type Metrics, NO_METRICS } from './metrics.js';
+import type { ExportOptions, ImportOptions } from './past/archive.js';
+import type { Copy } from './past/copy.js';
+import type { DiffOptions, Range } from './past/diff.js';
+import type { ForkOptions } from './past/fork.js';
+import type { Replay, ReplayOptions } from './past/replay.js';
+import type { RewindOptions, RewindPlan } from './past/rewind.js';
+import { faultInImages } from './pictures.js';
 
 export const MAX_MESSAGE_CHARACTERS = 1_000_000;
 const PAGE_SIZE = 1000;
+/** Any of these after a request for approval means that it is no longer open. */
+const SETTLES: readonly Event['type'][] = ['approval', 'action', 'observation', 'rewound'];
+
+export interface MessageOptions {
+  /** PNG, JPEG, GIF or WebP: up to 20, of 10 MB each. */
+  images?: readonly Uint8Array[];
+}
 
 export class Home implements AsyncDisposable {
   readonly folder: string;
   /** @internal */
   readonly store: Store;
+  /** @internal */
+  readonly env: Environment;
 
-  private constructor(folder: string, store: Store) {
+  private constructor(folder: string, store: Store, env: Environment) {
+    this.env = { ...env, GLOVEBOX_HOME: folder };
     this.folder = folder;
     this.store = store;
   }
@@ -26,7 +49,7 @@ export class Home implements AsyncDisposable {
   /** Opens the folder that GLOVEBOX_HOME names, by default `glovebox` in the XDG data folder. */
   static async open({ env = process.env }: { env?: Environment } = {}): Promise<Home> {
     const folder = stateFolder(env);
-    return new Home(folder, await openSqliteStore(join(folder, 'glovebox.db')));
+    return new Home(folder, await openSqliteStore(join(folder, 'glovebox.db')), env);
   }
 
   /** Most recently active first. */
@@ -56,6 +79,32 @@ export class Home implements AsyncDisposable {
     }
   }
 
+  /** @internal */
+  async eventsOfType<Type extends Event['type']>(id: string, type: Type): Promise<EventOf<Type>[]> {
+    const events = await this.store.read(id, { type, limit: Number.MAX_SAFE_INTEGER });
+    return events.filter((event): event is EventOf<Type> => event.type === type);
+  }
+
+  /** Of all runs together. Each `reply` and `model_call` event has its own usage and cost. */
+  async metrics(id: string): Promise<Metrics> {
+    let metrics = NO_METRICS;
+    for await (const event of this.events(id)) {
+      if (event.type === 'reply' || event.type === 'model_call') metrics = addCharge(metrics, event);
+    }
+    return metrics;
+  }
+
+  /** The action that waits for an answer, if one does. */
+  async request(id: string): Promise<ApprovalRequest | undefined> {
+    const { id: conversation } = await this.find(id);
+    const [request] = await this.store.read(conversation, { type: 'approval_requested', newestFirst: true, limit: 1 });
+    if (request?.type !== 'approval_requested') return undefined;
+    for await (const { type } of this.events(conversation, { after: request.seq })) {
+      if (SETTLES.includes(type)) return undefined;
+    }
+    return request;
+  }
+
   /** The settings in force. Undefined if their event cannot be read. */
   async settings(id: string): Promise<Settings | undefined> {
     const [event] = await this.store.read((await this.find(id)).id, { type: 'settings', newestFirst: true, limit: 1 });
@@ -68,21 +117,84 @@ export class Home implements AsyncDisposable {
   }
 
   /** The agent gets the message before its next step, in this run or the next. It is durable when this returns. */
-  async send(id: string, text: string): Promise<void> {
-    await this.store.post((await this.find(id)).id, { type: 'message', text: checkMessage(text) });
+  async send(id: string, text: string, { images = [] }: MessageOptions = {}): Promise<void> {
+    const fault = faultInImages(images);
+    if (fault) throw new UsageError(fault);
+    // The owner masks it too, but the inbox is on disk before that.
+    const names = (await this.settings(id))?.secrets ?? [];
+    const secrets = new Secrets(
+      Object.fromEntries(names.flatMap((name) => (this.env[name] ? [[name, this.env[name]]] : []))),
+    );
+    const encoded = images.map((bytes) => Buffer.from(bytes).toString('base64'));
+    await this.#post(id, { type: 'message', text: secrets.mask(checkMessage(text)), images: encoded });
+  }
+
+  /**
+   * Answers the action that waits, for the run that is under way or for the next, and returns it.
+   * With `seq`, only if it is still that request.
+   */
+  async answer(id: string, answer: boolean | Answer, { seq }: { seq?: number } = {}): Promise<ApprovalRequest> {
+    const request = await this.request(id);
+    if (!request || (seq !== undefined && seq !== request.seq)) {
+      const which = seq === undefined ? 'No action' : `The action of event ${seq} no longer`;
+      throw new UsageError(`${which} waits for an answer in ${id}. \`glovebox log ${id}\` shows where it stands.`);
+    }
+    await this.#post(id, { type: 'answer', request: request.seq, ...checkAnswer(answer) });
+    return request;
+  }
+
+  /** Holds from the next action on, in this run or the next. */
+  async setConfirmation(id: string, policy: ConfirmationPolicy): Promise<void> {
+    await this.#post(id, { type: 'confirmation', policy: checkPolicy(policy) });
+  }
+
+  /** Asks the run that is under way to end once its current step is done. */
+  pause(id: string): Promise<void> {
+    return this.#post(id, { type: 'pause' });
   }
 
   /** Asks the run that is under way, in whichever process, to stop. */
-  async stop(id: string): Promise<void> {
-    await this.store.post((await this.find(id)).id, { type: 'stop' });
+  stop(id: string): Promise<void> {
+    return this.#post(id, { type: 'stop' });
   }
 
-  /** Removes the log and the sandbox's private folders, and leaves the workspace alone. Refused while it has an owner. */
+  /** The files that differ between two checkpoints, by default the first and the last. */
+  async changes(id: string, range: Range = {}): Promise<Change[]> {
+    return (await import('./past/diff.js')).changes(this, id, range);
+  }
+
+  /** The same as a unified diff. */
+  async *diff(id: string, options: DiffOptions = {}): AsyncGenerator<Uint8Array> {
+    yield* (await import('./past/diff.js')).diff(this, id, options);
+  }
+
+  /** Takes files and conversation back to just after the event `to`. Refused while it has an owner. */
+  async rewind(id: string, to: number, options: RewindOptions = {}): Promise<RewindPlan | undefined> {
+    return (await import('./past/rewind.js')).rewind(this, id, to, options);
+  }
+
+  async fork(id: string, options: ForkOptions = {}): Promise<Copy> {
+    return (await import('./past/fork.js')).fork(this, id, options);
+  }
+
+  async replay(id: string, options: ReplayOptions): Promise<Replay> {
+    return (await import('./past/replay.js')).replay(this, id, options);
+  }
+
+  async *export(id: string, options: ExportOptions = {}): AsyncGenerator<Uint8Array> {
+    yield* (await import('./past/archive.js')).exportConversation(this, id, options);
+  }
+
+  async import(bytes: AsyncIterable<Uint8Array>, options: ImportOptions = {}): Promise<Copy> {
+    return (await import('./past/archive.js')).importConversation(this, bytes, options);
+  }
+
+  /** Removes the log, the checkpoints and the sandbox's folders, and leaves the workspace alone. Refused while it has an owner. */
   async delete(id: string): Promise<void> {
     const summary = await this.find(id);
     const lease = await this.store.acquire(summary.id);
     try {
-      await removePrivateFolder(privateFolderOf(summary.id, { GLOVEBOX_HOME: this.folder }));
+      await removePrivateFolder(privateFolderOf(summary.id, this.env));
       await lease.deleteConversation();
     } finally {
       await lease.release();
@@ -95,6 +207,10 @@ export class Home implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  async #post(id: string, post: Post): Promise<void> {
+    await this.store.post((await this.find(id)).id, post);
   }
 }
 

@@ -1,7 +1,8 @@
 // What stops a run that has not ended by itself.
 import type { Limits } from '../events/settings.js';
 import { counted, dollars, duration } from '../host/text.js';
-import type { Outcome, State } from './state.js';
+import type { State } from './state.js';
+import type { Outcome } from './story.js';
 
 const MAX_WASTED_REPLIES = 5;
 /** A sum of prices is not exact in floating point. */
@@ -24,3 +25,5 @@ export function limitReached({ thisRun, wasted }: State, { iterations, budget }:
 export function outOfTime(seconds: number): Outcome {
   return { status: 'limit', message: `The run reached its time limit of ${duration(seconds)}.` };
 }
+
+export const PAUSED: Outcome = { status: 'paused', message: 'The run was paused on request.' };

@@ -1,17 +1,23 @@
 // The owner's handle on one conversation's log. An event is folded when it is recorded, and is written with its
 // neighbours in one transaction as soon as the process is idle. Nothing may act on an event, and no listener sees it,
-// until it is durable: `flush` waits for that.
+// until it is durable: `flush` waits for that. This is also the one point at which secrets are masked.
+import { createHash } from 'node:crypto';
 import { type Event, type EventBody, sourceOf } from '../events/events.js';
-import type { Observation } from '../events/observations.js';
-import type { InboxItem, Lease, Store } from '../store/store.js';
+import type { Settings } from '../events/settings.js';
+import { Secrets } from '../safety/secrets.js';
+import type { InboxItem, Lease, Page, Store } from '../store/store.js';
+import { maskedEvent } from './masking.js';
 import { digestOf, fold, type State } from './state.js';
 
 const RENEW_EVERY_MS = 10_000;
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 200;
+
+type Item<Type> = Extract<InboxItem, { type: Type }>;
 
 export class Log {
   readonly id: string;
   readonly state: State;
+  readonly secrets: Secrets;
   /** Fires, with the error, when a write has failed. The state is then ahead of the store, and no use any more. */
   readonly broken: AbortSignal;
   onDurable: (event: Event) => void = () => {};
@@ -24,8 +30,11 @@ export class Log {
   #unwritten: Event[] = [];
   #taken: number[] = [];
   #everTaken = new Set<number>();
+  /** Blobs that hold a secret. They are of no use masked, so they last only as long as this process. */
+  #unstoredBlobs = new Map<string, Uint8Array>();
 
-  constructor(id: string, state: State, store: Store, lease: Lease) {
+  constructor(id: string, state: State, store: Store, lease: Lease, secrets = new Secrets({})) {
+    this.secrets = secrets;
     this.id = id;
     this.state = state;
     this.#store = store;
@@ -35,8 +44,14 @@ export class Log {
     this.#renewal.unref();
   }
 
-  record(body: EventBody): void {
-    const time = new Date().toISOString();
+  /** Those in force, which can change during a run. */
+  get settings(): Settings {
+    if (!this.state.settings) throw new Error('The settings have not been recorded yet.');
+    return this.state.settings;
+  }
+
+  record(given: EventBody, time = new Date().toISOString()): void {
+    const body = maskedEvent(given, this.secrets);
     const event = { conversation: this.id, seq: this.state.seq + 1, time, source: sourceOf(body), ...body };
     fold(this.state, event);
     // A failure is not lost here: it breaks the log, and the next `flush` throws it.
@@ -52,39 +67,46 @@ export class Log {
     return this.#writing;
   }
 
-  /** Takes the items of one type out of the inbox, each exactly once. A message enters the log as it leaves. */
-  async take(type: InboxItem['type']): Promise<number> {
-    const waiting = await this.#store.inbox(this.id);
-    const items = waiting.filter((item) => item.type === type && !this.#everTaken.has(item.id));
+  /** Takes the items of one type out of the inbox, each exactly once. What `toEvent` makes of one enters the log as it leaves. */
+  async take<Type extends InboxItem['type']>(
+    type: Type,
+    toEvent?: (item: Item<Type>) => EventBody | undefined | Promise<EventBody>,
+  ): Promise<number> {
+    const isWanted = (item: InboxItem): item is Item<Type> => item.type === type && !this.#everTaken.has(item.id);
+    const items = (await this.#store.inbox(this.id)).filter(isWanted);
+    for (const item of items) this.#everTaken.add(item.id);
     for (const item of items) {
-      this.#everTaken.add(item.id);
+      const body = await toEvent?.(item);
       this.#taken.push(item.id);
-      if (item.type === 'message') this.record({ type: 'message', text: item.text });
+      if (body) this.record(body);
     }
     if (items.length > 0) await this.flush();
     return items.length;
   }
 
-  async *observationsNewestFirst(): AsyncGenerator<Observation> {
+  async hasMessages(): Promise<boolean> {
+    return (await this.#store.inbox(this.id)).some(({ type }) => type === 'message');
+  }
+
+  async *newestFirst({ type, before: end }: Pick<Page, 'type' | 'before'> = {}): AsyncGenerator<Event> {
     await this.flush();
-    for (let before: number | undefined = this.state.seq + 1; before !== undefined; ) {
-      const page = await this.#store.read(this.id, {
-        before,
-        type: 'observation',
-        newestFirst: true,
-        limit: PAGE_SIZE,
-      });
-      for (const event of page) if (event.type === 'observation') yield event.observation;
+    for (let before: number | undefined = end ?? this.state.seq + 1; before !== undefined; ) {
+      const page = await this.#store.read(this.id, { before, type, newestFirst: true, limit: PAGE_SIZE });
+      yield* page;
       before = page.at(-1)?.seq;
     }
   }
 
-  putBlob(bytes: Uint8Array): Promise<string> {
-    return this.#lease.putBlob(bytes);
+  async putBlob(bytes: Uint8Array): Promise<string> {
+    const text = this.secrets.names.length > 0 ? Buffer.from(bytes).toString() : '';
+    if (this.secrets.mask(text) === text) return this.#lease.putBlob(bytes);
+    const hash = createHash('sha256').update(bytes).digest('hex');
+    this.#unstoredBlobs.set(hash, bytes);
+    return hash;
   }
 
-  getBlob(hash: string): Promise<Uint8Array | undefined> {
-    return this.#store.getBlob(this.id, hash);
+  async getBlob(hash: string): Promise<Uint8Array | undefined> {
+    return this.#unstoredBlobs.get(hash) ?? this.#store.getBlob(this.id, hash);
   }
 
   async close(): Promise<void> {

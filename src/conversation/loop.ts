@@ -1,52 +1,68 @@
-// The step loop: ask the agent, carry out its calls, and again, until it ends its turn or a limit ends the run.
+// The step loop: ask the agent, carry out its calls, and again, until it ends its turn or something ends the run.
 import { Reply } from '../events/reply.js';
 import { UsageError } from '../host/errors.js';
+import { ModelError } from '../model/failures.js';
+import { makeRoom, makeRoomAfter } from './condense.js';
 import { perform } from './gate.js';
-import { limitReached } from './limits.js';
-import { faultOf } from './reply-faults.js';
+import { takeMessages } from './inbox.js';
+import { limitReached, PAUSED } from './limits.js';
+import { callOptions, warnIfUnpriced } from './model-calls.js';
 import type { Run } from './run.js';
-import type { Outcome, State } from './state.js';
+import type { State } from './state.js';
+import type { Outcome } from './story.js';
 import { unlessAborted } from './unless-aborted.js';
+import { conclude } from './verify.js';
+
+const TURNS_BETWEEN_YIELDS = 50;
 
 export async function loop(run: Run): Promise<Outcome> {
-  const { log, settings, signal } = run;
-  const { state } = log;
-  for (;;) {
-    signal.throwIfAborted();
-    const [next] = state.pending;
-    if (next) {
-      await perform(next, run);
-      continue;
-    }
-    // Only here, so that a message never comes between a call and its result.
-    await log.take('message');
-    const outcome = state.conclusion ?? limitReached(state, settings.limits);
+  for (let turn = 1; ; turn++) {
+    // An agent that never waits for anything would otherwise keep timers, and so every stop, from firing.
+    if (turn % TURNS_BETWEEN_YIELDS === 0) await new Promise(setImmediate);
+    run.signal.throwIfAborted();
+    const [next] = run.log.state.pending;
+    const outcome = next ? await perform(next, run) : await advance(run);
     if (outcome) return outcome;
-    await step(run);
   }
 }
 
-async function step({ agent, log, settings, signal, onDelta }: Run): Promise<void> {
+/** Does the one thing that is due when no call is open. */
+async function advance(run: Run): Promise<Outcome | undefined> {
+  const { log } = run;
   const { state } = log;
-  const view = { system: state.instructions.text, tools: state.instructions.tools, messages: state.history.messages };
-  const answer = agent.step(view, {
-    signal,
-    onDelta,
-    onRetry: (retry) => log.record({ type: 'model_retry', ...retry }),
-    onWarning: (text) => log.warn(text),
-  });
-  const reply = checked(await unlessAborted(answer, signal), agent.name);
-  log.record(withUniqueIds(reply, state));
+  if (state.fault) log.record({ type: 'notice', reason: 'faulty_reply', text: state.fault.nudge });
+  // Only here, so that a message never comes between a call and its result.
+  await takeMessages(log);
+  if (state.conclusion) return conclude(state.conclusion, run);
+  if (await log.take('pause')) return PAUSED;
 
-  const fault = faultOf(reply);
-  if (fault) {
-    log.warn(fault.cause);
-    log.record({ type: 'notice', text: fault.nudge });
+  const limit = limitReached(state, log.settings.limits);
+  if (limit) return limit;
+  const circling = state.repetition?.verdict();
+  if (circling?.kind === 'stop') return { status: 'stuck', message: circling.cause };
+
+  run.checkpointer.recordSoon(run.signal);
+  // A summary costs money, so the limits are checked again after one.
+  if (await makeRoom(run)) return undefined;
+  if (circling) log.record({ type: 'notice', reason: 'repetition', text: circling.nudge });
+  try {
+    await step(run);
+  } catch (error) {
+    if (!(error instanceof ModelError && error.isTooLong)) throw error;
+    await makeRoomAfter(error, run);
   }
-  const isUnpriced = reply.model !== undefined && reply.cost === undefined;
-  if (isUnpriced && state.thisRun.unpricedSteps === 1 && settings.limits.budget !== null) {
-    log.warn(`The cost of ${reply.model} is unknown, so the budget cannot stop this run. The other limits can.`);
-  }
+  return undefined;
+}
+
+async function step(run: Run): Promise<void> {
+  const { agent, log, signal, onDelta } = run;
+  const { instructions, history } = log.state;
+  const readBlob = (hash: string) => log.getBlob(hash);
+  const view = { system: instructions.text, tools: instructions.tools, messages: history.messages, readBlob };
+  const reply = checked(await unlessAborted(agent.step(view, { ...callOptions(run), onDelta }), signal), agent.name);
+  log.record(withUniqueIds(reply, log.state));
+  warnIfUnpriced(log, reply);
+  if (log.state.fault) log.warn(log.state.fault.cause);
 }
 
 /** An agent may be anyone's code, and what is written to the log must be readable again. */

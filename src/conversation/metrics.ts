@@ -1,26 +1,44 @@
 import type { Reply, Usage } from '../events/reply.js';
 
-export interface Metrics {
-  /** Replies of the agent. */
-  steps: number;
+export interface Spending {
+  /** Replies of a model: to the agent, the condenser and the analyzer. */
+  calls: number;
   tokens: Usage;
-  /** US dollars, for the replies whose price is known. */
+  /** US dollars, for the calls whose price is known. */
   cost: number;
-  /** Replies of a model whose price is not known. If there are any, `cost` is only a lower bound. */
-  unpricedSteps: number;
+  /** If there are any, `cost` is only a lower bound. */
+  unpricedCalls: number;
 }
 
-export const NO_METRICS: Metrics = {
-  steps: 0,
+export interface Metrics extends Spending {
+  /** Replies of the agent. */
+  steps: number;
+  byModel: Readonly<Record<string, Spending>>;
+}
+
+export type Charge = Pick<Reply, 'model' | 'usage' | 'cost'> & { type: 'reply' | 'model_call' };
+
+const NO_SPENDING: Spending = {
+  calls: 0,
   tokens: { prompt: 0, completion: 0, cacheRead: 0, cacheWrite: 0, reasoning: 0 },
   cost: 0,
-  unpricedSteps: 0,
+  unpricedCalls: 0,
 };
+export const NO_METRICS: Metrics = { steps: 0, ...NO_SPENDING, byModel: {} };
 
-export function addReply(metrics: Metrics, { model, usage = NO_METRICS.tokens, cost }: Reply): Metrics {
-  const { tokens } = metrics;
+export function addCharge(metrics: Metrics, charge: Charge): Metrics {
+  const { model } = charge;
+  const steps = metrics.steps + (charge.type === 'reply' ? 1 : 0);
+  const total = plus(metrics, charge);
+  if (model === undefined) return { steps, ...total, byModel: metrics.byModel };
+  const earlier = Object.hasOwn(metrics.byModel, model) ? metrics.byModel[model] : undefined;
+  return { steps, ...total, byModel: { ...metrics.byModel, [model]: plus(earlier ?? NO_SPENDING, charge) } };
+}
+
+function plus({ calls, tokens, cost, unpricedCalls }: Spending, charge: Charge): Spending {
+  const { model, usage = NO_SPENDING.tokens } = charge;
   return {
-    steps: metrics.steps + 1,
+    calls: calls + (model === undefined ? 0 : 1),
     tokens: {
       prompt: tokens.prompt + usage.prompt,
       completion: tokens.completion + usage.completion,
@@ -28,7 +46,7 @@ export function addReply(metrics: Metrics, { model, usage = NO_METRICS.tokens, c
       cacheWrite: tokens.cacheWrite + usage.cacheWrite,
       reasoning: tokens.reasoning + usage.reasoning,
     },
-    cost: metrics.cost + (cost ?? 0),
-    unpricedSteps: metrics.unpricedSteps + (model !== undefined && cost === undefined ? 1 : 0),
+    cost: cost + (charge.cost ?? 0),
+    unpricedCalls: unpricedCalls + (model !== undefined && charge.cost === undefined ? 1 : 0),
   };
 }

@@ -3,29 +3,43 @@ import { randomBytes } from 'node:crypto';
 import type { Settings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf } from '../host/folders.js';
-import type { Backend } from '../sandbox/backend.js';
+import { backendNamed } from '../sandbox/backends.js';
 import { removePrivateFolder } from '../sandbox/private-folder.js';
 import { Sandbox, type SandboxEvent } from '../sandbox/sandbox.js';
 import type { Lease } from '../store/store.js';
+import type { Checkpoints } from '../workspace/checkpoints.js';
+import { Checkpointer } from './checkpointer.js';
 import { Home } from './home.js';
+import { loadState } from './load.js';
 import { Log } from './log.js';
-import { type ConversationOptions, resolveSettings } from './settings.js';
-import { digestOf, emptyState, fold } from './state.js';
+import { resolveParts } from './parts.js';
+import { type ConversationOptions, checkOptions, type Parts, resolveSettings } from './settings.js';
+import { digestOf, emptyState } from './state.js';
 
-export interface Opened {
+interface Prepared {
   settings: Settings;
-  home: Home;
-  log: Log;
+  parts: Parts;
   sandbox: Sandbox;
   /** What the sandbox reports is held back until this is called. */
   reportTo(log: Log): void;
 }
 
+export interface Opened extends Prepared {
+  home: Home;
+  log: Log;
+  checkpointer: Checkpointer;
+}
+
+export function newId(): string {
+  return randomBytes(6).toString('hex');
+}
+
 export async function openNew(options: ConversationOptions): Promise<Opened> {
+  checkOptions(options);
   const { env = process.env } = options;
-  const id = randomBytes(6).toString('hex');
-  const { settings, backend } = await resolveSettings(options, undefined, env);
-  const { sandbox, reportTo } = sandboxFor(id, settings, backend, env);
+  const id = newId();
+  const prepared = await prepare(id, options, undefined, env);
+  const { settings, parts, sandbox } = prepared;
   // The guest boots while the store opens. If it fails, the first run tries again and reports why.
   sandbox.start().catch(() => {});
   let home: Home | undefined;
@@ -34,7 +48,7 @@ export async function openNew(options: ConversationOptions): Promise<Opened> {
     home = await Home.open({ env });
     const state = emptyState();
     const lease = await home.store.create(id, digestOf({ ...state, settings }));
-    return { settings, home, log: new Log(id, state, home.store, lease), sandbox, reportTo };
+    return completed(prepared, home, new Log(id, state, home.store, lease, parts.secrets));
   } catch (error) {
     await sandbox.stop();
     await removePrivateFolder(privateFolderOf(id, env)).catch(() => {});
@@ -44,6 +58,7 @@ export async function openNew(options: ConversationOptions): Promise<Opened> {
 }
 
 export async function openStored(idOrPrefix: string, options: ConversationOptions): Promise<Opened> {
+  checkOptions(options);
   const { env = process.env, workspace } = options;
   const home = await Home.open({ env });
   let lease: Lease | undefined;
@@ -55,10 +70,8 @@ export async function openStored(idOrPrefix: string, options: ConversationOption
     if (!earlier && (typeof workspace === 'string' ? workspace : workspace?.path) === undefined) {
       throw new UsageError(`The settings of ${id} cannot be read. Give its workspace and other settings again.`);
     }
-    const { settings, backend } = await resolveSettings(options, earlier, env);
-    const state = emptyState();
-    for await (const event of home.events(id)) fold(state, event);
-    return { settings, home, log: new Log(id, state, home.store, lease), ...sandboxFor(id, settings, backend, env) };
+    const prepared = await prepare(id, options, earlier, env);
+    return completed(prepared, home, new Log(id, await loadState(home, id), home.store, lease, prepared.parts.secrets));
   } catch (error) {
     await lease?.release();
     await home.close();
@@ -66,20 +79,49 @@ export async function openStored(idOrPrefix: string, options: ConversationOption
   }
 }
 
-function sandboxFor(
+/** Its code is loaded only now, when the first request has left. */
+export async function openCheckpoints(
   id: string,
-  { workspace, network }: Settings,
-  backend: Backend,
+  { sandbox, workspace, checkpoints }: Pick<Settings, 'sandbox' | 'workspace' | 'checkpoints'>,
   hostEnv: Environment,
-): Pick<Opened, 'sandbox' | 'reportTo'> {
+): Promise<Checkpoints> {
+  const { Checkpoints } = await import('../workspace/checkpoints.js');
+  const backend = await backendNamed(sandbox);
+  return new Checkpoints({ backend, workspace, privateFolder: privateFolderOf(id, hostEnv), hostEnv, ...checkpoints });
+}
+
+async function prepare(
+  id: string,
+  options: ConversationOptions,
+  earlier: Settings | undefined,
+  hostEnv: Environment,
+): Promise<Prepared> {
+  const parts = resolveParts(options, earlier, hostEnv);
+  const settings = resolveSettings(options, parts, earlier, hostEnv);
+  const { workspace, network } = settings;
+  const backend = await backendNamed(settings.sandbox);
+  if (!backend.isolated && network.mode !== 'public') {
+    throw new UsageError(
+      `The network mode "${network.mode}" cannot be enforced without a sandbox. ` +
+        'Use the sandbox "auto", or the network mode "public".',
+    );
+  }
   const held: SandboxEvent[] = [];
   let target: Log | undefined;
   const report = (event: SandboxEvent) => (target ? target.record(event) : held.push(event));
+  const privateFolder = privateFolderOf(id, hostEnv);
   return {
-    sandbox: new Sandbox({ backend, workspace, privateFolder: privateFolderOf(id, hostEnv), network, hostEnv, report }),
+    settings,
+    parts,
+    sandbox: new Sandbox({ backend, workspace, privateFolder, network, hostEnv, secrets: parts.secrets, report }),
     reportTo(log) {
       target = log;
       held.splice(0).forEach(report);
     },
   };
+}
+
+function completed(prepared: Prepared, home: Home, log: Log): Opened {
+  const checkpointer = new Checkpointer(log, () => openCheckpoints(log.id, prepared.settings, home.env));
+  return { ...prepared, home, log, checkpointer };
 }

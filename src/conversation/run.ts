@@ -1,75 +1,138 @@
 // One run, from `run_started` to `run_ended`: what comes before the loop, what can stop it, and what follows it.
 import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../agent/agent.js';
+import type { Condenser } from '../agent/condenser.js';
 import { readGuidance } from '../agent/guidance.js';
-import type { Delta } from '../events/events.js';
-import type { Settings } from '../events/settings.js';
+import type { BodyOf, Delta, Ending } from '../events/events.js';
 import { messageOf, UsageError } from '../host/errors.js';
+import type { Analyzer } from '../safety/analyzer.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
+import type { Approve } from './approval.js';
+import type { Checkpointer } from './checkpointer.js';
 import { closePendingCalls } from './gate.js';
+import { takeMessages, takePolicy } from './inbox.js';
 import type { Log } from './log.js';
 import { loop } from './loop.js';
-import type { Outcome } from './state.js';
 import { Stopper } from './stopper.js';
+import type { Outcome } from './story.js';
+import { Repetition } from './stuck.js';
+import { findWeakenedTests } from './test-changes.js';
 import { unlessAborted } from './unless-aborted.js';
 
 const RESUMED_AFTER_BLOCK =
   'The user has resumed the run. See whether what blocked you is gone, and carry on if it is.';
+/** After a stop, the last checkpoint gets this long. If it misses that, the next run makes up for it. */
+const LAST_CHECKPOINT_MS = 1000;
+/** The endings after which someone will judge the work. */
+const JUDGED: readonly Ending[] = ['finished', 'blocked', 'unverified', 'limit', 'stuck'];
 
 export interface Run {
   agent: Agent;
+  condenser: Condenser;
+  analyzer: Analyzer;
   log: Log;
   sandbox: Sandbox;
-  settings: Settings;
+  checkpointer: Checkpointer;
   signal: AbortSignal;
+  approve: Approve | undefined;
   onDelta(delta: Delta): void;
 }
 
-/** Once the run has started, only a broken log makes this throw. Every other failure is an outcome, with the error beside it. */
-export async function runToEnd(given: Run, stopSandbox: boolean): Promise<Outcome & { error?: unknown }> {
-  const { log, sandbox, settings } = given;
-  // A request to stop an earlier run is not for this one.
-  await log.take('stop');
-  await log.take('message');
-  if (log.state.history.messages.length === 0) throw new UsageError('There is no task yet. Send a message first.');
-  if (log.state.status === 'blocked' && log.state.conclusion) log.record({ type: 'notice', text: RESUMED_AFTER_BLOCK });
-  log.record({ type: 'run_started' });
-  const startedAt = performance.now();
+export type Report = Omit<BodyOf<'run_ended'>, 'type'> & { error?: unknown };
 
-  const stopper = new Stopper(given.signal, log, settings.limits.seconds);
+/** Once the run has started, only a broken log makes this throw. Every other failure is an outcome, with the error beside it. */
+export async function runToEnd(given: Run, stopSandbox: boolean): Promise<Report> {
+  for (;;) {
+    const report = await runOnce(given, stopSandbox);
+    // Whoever sent a message while the run was winding up was told that the agent would get it.
+    const hasEndedTurn = report.status === 'finished' || report.status === 'blocked';
+    if (!hasEndedTurn || given.signal.aborted || !(await given.log.hasMessages())) return report;
+  }
+}
+
+async function runOnce(given: Run, stopSandbox: boolean): Promise<Report> {
+  const { log, sandbox, checkpointer } = given;
+  await begin(given);
+  const startedAt = performance.now();
+  const stopper = new Stopper(given.signal, log, log.settings.limits.seconds);
   const run = { ...given, signal: stopper.signal };
-  let result: Outcome & { error?: unknown };
+  let outcome: Outcome;
+  let error: unknown;
   try {
-    if (!log.state.conclusion) await unlessAborted(prepare(run), run.signal);
-    result = await loop(run);
-  } catch (error) {
-    result = stopper.outcome ?? { status: 'failed', message: messageOf(error), error };
+    if (!log.state.conclusion || log.settings.verify) await unlessAborted(prepare(run), run.signal);
+    outcome = await loop(run);
+  } catch (thrown) {
+    outcome = stopper.outcome ?? { status: 'failed', message: log.secrets.mask(messageOf(thrown)) };
+    if (!stopper.outcome) error = thrown;
   }
   stopper.dispose();
 
   closePendingCalls(log);
   // A command that timed out is left running between steps, but not past a stop.
-  if (stopper.signal.aborted) await sandbox.shell.stopCommand();
+  if (run.signal.aborted) await sandbox.shell.stopCommand();
+  const isCutShort = stopSandbox && outcome.status === 'finished' && sandbox.shell.state === 'running';
+  if (isCutShort) log.warn('The agent finished while its last command was still running. That command is now stopped.');
   await (stopSandbox ? sandbox.stop() : sandbox.checkGit());
-  const seconds = Math.ceil(performance.now() - startedAt) / 1000;
-  log.record({ type: 'run_ended', status: result.status, message: result.message, seconds });
+  await checkpointer.endRun(run.signal.aborted ? AbortSignal.timeout(LAST_CHECKPOINT_MS) : given.signal);
+  const report = {
+    ...outcome,
+    ...(await evidenceFor(outcome, run)),
+    seconds: Math.ceil(performance.now() - startedAt) / 1000,
+  };
+  log.record({ type: 'run_ended', ...report });
   await log.flush();
-  return result;
+  return error === undefined ? report : { ...report, error };
 }
 
-async function prepare({ agent, log, sandbox, settings, signal }: Run): Promise<void> {
+async function begin({ log, checkpointer }: Run): Promise<void> {
+  // A request to stop an earlier run is not for this one.
+  await log.take('stop');
+  await log.take('pause');
+  await takePolicy(log);
+  await takeMessages(log);
+  const { history, status, conclusion } = log.state;
+  if (history.messages.length === 0) throw new UsageError('There is no task yet. Send a message first.');
+  if (status !== 'finished' && conclusion?.status === 'blocked') {
+    log.record({ type: 'notice', reason: 'resumed', text: RESUMED_AFTER_BLOCK });
+  }
+  log.record({ type: 'run_started' });
+  log.state.repetition = log.settings.stuckDetection ? new Repetition() : undefined;
+  checkpointer.beginRun();
+}
+
+async function prepare({ agent, log, sandbox, signal }: Run): Promise<void> {
+  const { workspace, network, secrets, verify } = log.settings;
   agent.model?.warmUp();
   await sandbox.start();
   const text = agent.instructions?.({
-    workspace: settings.workspace,
+    workspace,
     sandbox: sandbox.backend.description,
-    network: sandbox.backend.isolated ? settings.network : undefined,
+    network: sandbox.backend.isolated ? network : undefined,
+    secrets,
+    verify: verify?.command,
     guidance: await readGuidance(sandbox, (warning) => log.warn(warning)),
   });
   signal.throwIfAborted();
+  const { toldWorkspace = workspace } = log.state;
+  if (toldWorkspace !== workspace) {
+    const moved = `The workspace is now ${workspace}, not ${toldWorkspace}. Files that git ignores may not have come along.`;
+    log.record({ type: 'notice', reason: 'moved', text: moved });
+  }
   const tools = agent.tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  const instructions = { text: text ?? '', tools };
-  if (!isDeepStrictEqual(instructions, log.state.instructions)) log.record({ type: 'instructions', ...instructions });
+  const instructions = { text: log.secrets.mask(text ?? ''), tools };
+  const isNew = toldWorkspace !== workspace || !isDeepStrictEqual(instructions, log.state.instructions);
+  if (isNew) log.record({ type: 'instructions', ...instructions });
   // bash starts while the model thinks.
   sandbox.shell.warmUp();
+}
+
+async function evidenceFor({ status }: Outcome, run: Run): Promise<Pick<Report, 'verifiedBy' | 'weakenedTests'>> {
+  const { log } = run;
+  if (!JUDGED.includes(status)) return {};
+  const isVerified = status === 'finished' && log.state.verification.hasPassed;
+  const weakenedTests = await findWeakenedTests(run).catch((error: unknown) => {
+    log.warn(`The changes to tests could not be looked at. ${messageOf(error)}`);
+    return undefined;
+  });
+  return { verifiedBy: isVerified ? log.settings.verify?.command : undefined, weakenedTests };
 }

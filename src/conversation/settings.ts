@@ -1,17 +1,37 @@
 // Turns a caller's options, a conversation's earlier settings and the defaults into checked settings.
 import type { Agent } from '../agent/agent.js';
-import type { Limits, NetworkPolicy, Settings } from '../events/settings.js';
+import { type Condenser, sizes } from '../agent/condenser.js';
+import type { ConfirmationPolicy } from '../events/confirmation.js';
+import type { Limits, NetworkPolicy, Settings, Verification } from '../events/settings.js';
 import { NetworkPolicy as NetworkSchema } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
-import type { Backend } from '../sandbox/backend.js';
-import { type BackendName, backendNamed } from '../sandbox/backends.js';
+import { checkKeys } from '../host/options.js';
+import type { Analyzer } from '../safety/analyzer.js';
+import { checkPolicy, confirmNever } from '../safety/policy.js';
+import type { Secrets } from '../safety/secrets.js';
+import type { BackendName } from '../sandbox/backends.js';
 import { checkAllowHost } from '../sandbox/egress/policy.js';
 import { checkWorkspace } from '../sandbox/workspace.js';
 
 export const DEFAULT_LIMITS: Limits = { iterations: 500, budget: 10, seconds: null };
 /** Node's timers go no further. */
 export const MAX_SECONDS = 24 * 24 * 60 * 60;
+const MAX_VERIFY_CHARACTERS = 100_000;
+
+export const DEFAULT_SETTINGS: Omit<Settings, 'workspace'> = {
+  sandbox: 'auto',
+  network: { mode: 'public', allowHosts: [] },
+  limits: DEFAULT_LIMITS,
+  agent: 'codeact',
+  condenser: { name: 'summary', ...sizes({}) },
+  confirmation: confirmNever(),
+  analyzer: { name: 'patterns' },
+  secrets: [],
+  verify: null,
+  checkpoints: { maxBytes: 2 ** 30 },
+  stuckDetection: true,
+};
 
 export interface WorkspaceOptions {
   /** Default: the current folder. */
@@ -28,64 +48,130 @@ export interface ConversationOptions {
   workspace?: string | WorkspaceOptions;
   /** For each run. Default: 500 iterations, 10 dollars and no time limit. `null` lifts a limit. */
   limits?: Partial<Limits>;
+  /** Default: `summarizingCondenser()`. */
+  condenser?: Condenser;
+  /** Default: `confirmNever()`. */
+  confirmation?: ConfirmationPolicy;
+  /** Rates actions for the policy. Default: `patternAnalyzer()`. */
+  analyzer?: Analyzer;
+  /** Variables for the sandbox, masked in all that leaves it. On resume the default is the earlier names, from `env`. */
+  secrets?: Record<string, string>;
+  /** Must pass before a run may finish. Default: 3 tries of 30 minutes each. `null` takes it off. */
+  verify?: string | (Pick<Verification, 'command'> & Partial<Verification>) | null;
+  /** Default: `{ maxBytes: 2 ** 30 }`. `null` turns them off. */
+  checkpoints?: Settings['checkpoints'];
+  /** Default: true. */
+  stuckDetection?: boolean;
   /** The host's environment: GLOVEBOX_HOME, PATH, proxies and so on. Default: `process.env`. */
   env?: Environment;
 }
 
-export async function resolveSettings(
-  { agent, workspace = {}, limits = {} }: ConversationOptions,
-  earlier: Settings | undefined,
-  env: Environment,
-): Promise<{ settings: Settings; backend: Backend }> {
-  const given = typeof workspace === 'string' ? { path: workspace } : workspace;
-  checkAgent(agent);
-  const settings: Settings = {
-    workspace: checkWorkspace(given.path ?? earlier?.workspace ?? '.', env),
-    sandbox: given.sandbox ?? earlier?.sandbox ?? 'auto',
-    network: checkNetwork({
-      mode: given.network?.mode ?? earlier?.network.mode ?? 'public',
-      allowHosts: given.network?.allowHosts ?? earlier?.network.allowHosts ?? [],
-    }),
-    limits: checkLimits(limits, earlier?.limits ?? DEFAULT_LIMITS),
-    agent: agent.name,
-    model: agent.model?.settings,
-  };
-  const backend = await backendNamed(settings.sandbox);
-  if (!backend.isolated && settings.network.mode !== 'public') {
-    throw new UsageError(
-      `The network mode "${settings.network.mode}" cannot be enforced without a sandbox. ` +
-        'Use the sandbox "auto", or the network mode "public".',
-    );
-  }
-  return { settings, backend };
+const OPTIONS: (keyof ConversationOptions)[] = [
+  'agent',
+  'workspace',
+  'limits',
+  'condenser',
+  'confirmation',
+  'analyzer',
+  'secrets',
+  'verify',
+  'checkpoints',
+  'stuckDetection',
+  'env',
+];
+
+/** What settings can only name, since it is code or must not be stored. */
+export interface Parts {
+  agent: Agent;
+  condenser: Condenser;
+  analyzer: Analyzer;
+  secrets: Secrets;
 }
 
-function checkAgent(agent: Agent): void {
-  if (typeof agent?.name !== 'string' || typeof agent.step !== 'function' || !Array.isArray(agent.tools)) {
-    throw new UsageError('`agent` needs a name, a list of tools and a step() method. Try new CodeActAgent({ model }).');
-  }
-  const names = agent.tools.map((tool) => tool.name);
-  const twice = names.find((name, index) => names.indexOf(name) !== index);
-  if (twice) throw new UsageError(`Two tools are called "${twice}". Rename one or leave it out.`);
+/** A mistyped option must not leave a looser default in force. */
+export function checkOptions(options: ConversationOptions): void {
+  checkKeys(options, OPTIONS, 'The options of a conversation');
+}
+
+export function resolveSettings(
+  options: ConversationOptions,
+  parts: Parts,
+  earlier: Settings | undefined,
+  env: Environment,
+): Settings {
+  const { workspace = {}, limits = {} } = options;
+  const given = typeof workspace === 'string' ? { path: workspace } : workspace;
+  checkKeys(given, ['path', 'sandbox', 'network'], '`workspace`');
+  const { network = {} } = given;
+  checkKeys(network, ['mode', 'allowHosts'], '`workspace.network`');
+  const fallback = earlier ?? DEFAULT_SETTINGS;
+  const { agent, condenser, analyzer, secrets } = parts;
+  return {
+    workspace: checkWorkspace(given.path ?? earlier?.workspace ?? '.', env),
+    sandbox: given.sandbox ?? fallback.sandbox,
+    network: checkNetwork({
+      mode: network.mode ?? fallback.network.mode,
+      allowHosts: network.allowHosts ?? fallback.network.allowHosts,
+    }),
+    limits: checkLimits(limits, fallback.limits),
+    agent: agent.name,
+    model: agent.model?.settings,
+    condenser: { name: condenser.name, ...sizes(condenser), model: condenser.model?.settings },
+    confirmation: options.confirmation === undefined ? fallback.confirmation : checkPolicy(options.confirmation),
+    analyzer: { name: analyzer.name ?? 'custom', model: analyzer.model?.settings },
+    secrets: secrets.names,
+    verify: options.verify === undefined ? fallback.verify : checkVerify(options.verify, secrets),
+    checkpoints: options.checkpoints === undefined ? fallback.checkpoints : checkCheckpoints(options.checkpoints),
+    stuckDetection: Boolean(options.stuckDetection ?? fallback.stuckDetection),
+  };
 }
 
 function checkNetwork({ mode, allowHosts }: NetworkPolicy): NetworkPolicy {
   const modes = NetworkSchema.shape.mode.options;
   if (!modes.includes(mode)) throw new UsageError(`There is no network mode "${mode}". Use ${modes.join(', ')}.`);
+  if (!Array.isArray(allowHosts)) throw new UsageError('`allowHosts` must be a list, such as ["example.com"].');
   return { mode, allowHosts: [...new Set(allowHosts.map(checkAllowHost))] };
 }
 
 function checkLimits(given: Partial<Limits>, fallback: Limits): Limits {
-  const unknown = Object.keys(given).find((name) => !(name in DEFAULT_LIMITS));
-  if (unknown) throw new UsageError(`There is no limit "${unknown}". Use ${Object.keys(DEFAULT_LIMITS).join(', ')}.`);
-  const checked = (name: keyof Limits, most: number) => {
+  checkKeys(given, Object.keys(DEFAULT_LIMITS), '`limits`');
+  const checked = (name: keyof Limits, most?: number) => {
     const value = given[name] === undefined ? fallback[name] : given[name];
-    if (value === null || (typeof value === 'number' && value > 0 && value <= most)) return value;
-    throw new UsageError(`The limit "${name}" must be above 0 and at most ${most}, or null for none; not ${value}.`);
+    return value === null ? null : positive(value, `The limit "${name}", unless null for none,`, most);
   };
+  return { iterations: checked('iterations'), budget: checked('budget'), seconds: checked('seconds', MAX_SECONDS) };
+}
+
+function checkVerify(given: NonNullable<ConversationOptions['verify']> | null, secrets: Secrets): Verification | null {
+  if (given === null) return null;
+  const verify = typeof given === 'string' ? { command: given } : given;
+  checkKeys(verify, ['command', 'tries', 'seconds'], '`verify`');
+  const { command, tries = 3, seconds = 1800 }: Partial<Verification> = verify;
+  if (
+    typeof command !== 'string' ||
+    !command.trim() ||
+    command.includes('\0') ||
+    command.length > MAX_VERIFY_CHARACTERS
+  ) {
+    throw new UsageError('The verify command must be 1 to 100,000 characters of bash, such as "npm test".');
+  }
+  if (secrets.mask(command) !== command) {
+    throw new UsageError('The verify command is stored, so it may not hold a secret. Write $NAME in its place.');
+  }
   return {
-    iterations: checked('iterations', Number.MAX_SAFE_INTEGER),
-    budget: checked('budget', Number.MAX_SAFE_INTEGER),
-    seconds: checked('seconds', MAX_SECONDS),
+    command,
+    tries: Math.ceil(positive(tries, '`verify.tries`')),
+    seconds: positive(seconds, '`verify.seconds`', MAX_SECONDS - 60),
   };
+}
+
+function checkCheckpoints(given: Settings['checkpoints']): Settings['checkpoints'] {
+  if (given === null) return null;
+  checkKeys(given, ['maxBytes'], '`checkpoints`, unless null for none,');
+  return { maxBytes: positive(given.maxBytes, '`checkpoints.maxBytes`') };
+}
+
+function positive(value: number, name: string, most = Number.MAX_SAFE_INTEGER): number {
+  if (typeof value === 'number' && value > 0 && value <= most) return value;
+  throw new UsageError(`${name} must be above 0 and at most ${most}; not ${value}.`);
 }

@@ -65,7 +65,7 @@ test('metrics are the sums of the replies, and an unknown price is never taken f
       const { total, thisRun } = folded(asEvents(bodies));
       const replies = bodies.filter(({ type }) => type === 'reply');
       expect(total.cost).toBe(replies.filter(({ cost }) => cost).length * 0.25);
-      expect(total.unpricedSteps).toBe(replies.filter(({ cost }) => cost === undefined).length);
+      expect(total.unpricedCalls).toBe(replies.filter(({ cost }) => cost === undefined).length);
       expect(total.tokens.prompt).toBe(replies.length * 10);
       const lastRun = bodies.slice(bodies.findLastIndex(({ type }) => type === 'run_started') + 1);
       expect(thisRun.steps).toBe(lastRun.filter(({ type }) => type === 'reply').length);

@@ -56,7 +56,7 @@ export class Repetition {
         this.#trail = new Trail();
         break;
       case 'notice':
-        if ('reason' in event && event.reason === 'repetition') this.#trail.noteNudge();
+        if (event.reason === 'repetition') this.#trail.noteNudge();
         break;
       case 'reply':
         this.#started = new Map(callsOf(event).map((call) => [call.id, { call: call.name + call.arguments }]));

@@ -2,16 +2,28 @@
 // so an event that is read back is byte for byte the event that was written.
 import * as z from 'zod';
 import { Action } from './actions.js';
+import { Assessment } from './confirmation.js';
+import { Image } from './image.js';
 import { JsonObject } from './json.js';
 import { Observation } from './observations.js';
-import { Reply, ToolSpec } from './reply.js';
+import { Reply, ToolSpec, Usage } from './reply.js';
 import { Settings } from './settings.js';
 
 /** How a run ended. Every ending can be resumed. */
-export const Ending = z.enum(['finished', 'blocked', 'limit', 'stuck', 'interrupted', 'failed']);
+export const Ending = z.enum([
+  'finished',
+  'blocked',
+  'unverified',
+  'limit',
+  'stuck',
+  'waiting',
+  'paused',
+  'interrupted',
+  'failed',
+]);
 export type Ending = z.infer<typeof Ending>;
 
-/** `idle` has never run. `running` is also what a crashed run leaves behind. */
+/** `idle` is new, or was rewound. `running` is also what a crashed run leaves behind. */
 export type Status = 'idle' | 'running' | Ending;
 
 export const EventBody = z.discriminatedUnion('type', [
@@ -20,16 +32,57 @@ export const EventBody = z.discriminatedUnion('type', [
   /** The system prompt and the tools, as the model is shown them from here on. */
   z.object({ type: z.literal('instructions'), text: z.string(), tools: z.array(ToolSpec) }),
   z.object({ type: z.literal('run_started') }),
-  /** After a crash the next owner writes this, and does not know the `seconds`. */
-  z.object({ type: z.literal('run_ended'), status: Ending, message: z.string(), seconds: z.number().optional() }),
+  z.object({
+    type: z.literal('run_ended'),
+    status: Ending,
+    message: z.string(),
+    /** Absent after a crash, when the next owner writes this event. */
+    seconds: z.number().optional(),
+    /** The user's command that passed. Without it, `finished` is only the agent's word. */
+    verifiedBy: z.string().optional(),
+    /** Since the conversation began. Absent if that was not looked at. */
+    weakenedTests: z.array(z.object({ path: z.string(), finding: z.string() })).optional(),
+  }),
   /** From the user to the agent. */
-  z.object({ type: z.literal('message'), text: z.string() }),
+  z.object({ type: z.literal('message'), text: z.string(), images: z.array(Image).optional() }),
   /** From Glovebox to the agent. */
-  z.object({ type: z.literal('notice'), text: z.string() }),
+  z.object({
+    type: z.literal('notice'),
+    text: z.string(),
+    reason: z.enum(['faulty_reply', 'repetition', 'verification', 'resumed', 'moved']),
+  }),
   /** From Glovebox to the user. The agent does not see it. */
   z.object({ type: z.literal('warning'), text: z.string() }),
   Reply,
   z.object({ type: z.literal('model_retry'), attempt: z.number(), waitSeconds: z.number(), cause: z.string() }),
+  /** A reply to the condenser or the analyzer, for what it cost. */
+  z.object({
+    type: z.literal('model_call'),
+    purpose: z.enum(['condenser', 'analyzer']),
+    model: z.string().optional(),
+    usage: Usage.optional(),
+    cost: z.number().optional(),
+  }),
+  /** Changes what the model is shown of the events after `after`, up to `through`. The user's messages stay. */
+  z.object({
+    type: z.literal('condensation'),
+    after: z.number(),
+    through: z.number(),
+    /** What stands in for those events. Without it they stay, and only their bulk is hidden. */
+    summary: z.string().optional(),
+    condenser: z.string(),
+    /** The most tokens that a request may have, as learnt from a refusal. */
+    window: z.number().optional(),
+  }),
+  /** This action, in this directory, waits for the user. It has not started. */
+  z.object({
+    type: z.literal('approval_requested'),
+    callId: z.string(),
+    action: Action,
+    directory: z.string(),
+    ...Assessment.shape,
+  }),
+  z.object({ type: z.literal('approval'), callId: z.string(), approved: z.boolean(), reason: z.string().optional() }),
   /** Durable before the action starts, so it means "started". */
   z.object({ type: z.literal('action'), callId: z.string(), action: Action }),
   z.object({
@@ -40,11 +93,31 @@ export const EventBody = z.discriminatedUnion('type', [
     text: z.string(),
     /** The blob with the whole text, if it was too long to show. */
     fullText: z.string().optional(),
+    images: z.array(Image).optional(),
   }),
+  z.object({ type: z.literal('verification_started'), command: z.string() }),
+  /** `exitCode` is absent if the command did not end. `output` is the end of what it printed. */
+  z.object({
+    type: z.literal('verification'),
+    command: z.string(),
+    exitCode: z.number().optional(),
+    output: z.string(),
+  }),
+  /** The workspace's files as they were just after the event `after`, and who had changed them since the last one. */
+  z.object({
+    type: z.literal('checkpoint'),
+    id: z.string(),
+    after: z.number(),
+    by: z.enum(['user', 'agent', 'rewind']),
+  }),
+  /** The conversation goes on from just after the event `to`. What was spent and what was set since then still holds. */
+  z.object({ type: z.literal('rewound'), to: z.number() }),
+  /** The events before this one are copied from the conversation `from`. */
+  z.object({ type: z.literal('copied'), how: z.enum(['fork', 'import']), from: z.string() }),
   z.object({ type: z.literal('sandbox_started'), backend: z.string(), handle: z.string() }),
   z.object({ type: z.literal('network_allowed'), host: z.string(), port: z.number() }),
   z.object({ type: z.literal('network_refused'), host: z.string(), port: z.number(), reason: z.string() }),
-  /** Stands in for a stored event that this version cannot read. It is never written. */
+  /** Stands in for a stored event that this version cannot read. */
   z.object({ type: z.literal('unknown'), reason: z.enum(['newer', 'damaged']), stored: JsonObject.optional() }),
 ]);
 export type EventBody = z.infer<typeof EventBody>;
@@ -67,6 +140,9 @@ export function sourceOf(body: EventBody): Envelope['source'] {
   switch (body.type) {
     case 'settings':
     case 'message':
+    case 'approval':
+    case 'rewound':
+    case 'copied':
       return 'user';
     case 'instructions':
     case 'reply':

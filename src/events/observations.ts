@@ -28,16 +28,22 @@ export const Observation = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('tasks'), tasks: z.array(Task) }),
   z.object({ kind: z.literal('thought') }),
+  /** The events that it showed. */
+  z.object({ kind: z.literal('recalled'), events: z.array(z.number()) }),
   z.object({ kind: z.literal('finished'), message: z.string(), outcome: z.enum(['done', 'blocked']) }),
   z.object({ kind: z.literal('tool_output') }),
   z.object({
     kind: z.literal('error'),
     /**
-     * `invalid_call` and `not_run`: nothing was started. `failed`: the tool refused or broke.
+     * `invalid_call`, `refused` (by the user or a rule) and `not_run`: nothing was started. `failed`: the tool said no.
      * `interrupted`: stopped part of the way. `outcome_unknown`: started, and the result was lost.
      */
-    reason: z.enum(['invalid_call', 'not_run', 'failed', 'interrupted', 'outcome_unknown']),
+    reason: z.enum(['invalid_call', 'refused', 'not_run', 'failed', 'interrupted', 'outcome_unknown']),
   }),
 ]);
 export type Observation = z.infer<typeof Observation>;
 export type ObservationOf<Kind extends Observation['kind']> = Extract<Observation, { kind: Kind }>;
+
+export function isFailure(observation: Observation): boolean {
+  return observation.kind === 'error' || (observation.kind === 'command' && Boolean(observation.exitCode));
+}

@@ -1,5 +1,6 @@
 // What a conversation was told to use, so that `resume` can use it again. No key is ever among it.
 import * as z from 'zod';
+import { ConfirmationPolicy } from './confirmation.js';
 
 /** `null` lifts a limit. Each counts from the start of one run. */
 export const Limits = z.object({
@@ -37,6 +38,15 @@ export const NetworkPolicy = z.object({
 });
 export type NetworkPolicy = z.infer<typeof NetworkPolicy>;
 
+export const Verification = z.object({
+  command: z.string(),
+  /** A run gives up after this many failures. */
+  tries: z.number(),
+  /** How long one try may take. */
+  seconds: z.number(),
+});
+export type Verification = z.infer<typeof Verification>;
+
 export const Settings = z.object({
   /** Absolute, with links resolved. */
   workspace: z.string(),
@@ -45,5 +55,19 @@ export const Settings = z.object({
   limits: Limits,
   agent: z.string(),
   model: ModelSettings.optional(),
+  /** `maxSize` is null if only tokens count. `model` is absent if it has none, or uses the agent's. */
+  condenser: z.object({
+    name: z.string(),
+    maxSize: z.number().nullable(),
+    keepFirst: z.number(),
+    model: ModelSettings.optional(),
+  }),
+  confirmation: ConfirmationPolicy,
+  analyzer: z.object({ name: z.string(), model: ModelSettings.optional() }),
+  /** Their names. A value is never stored. */
+  secrets: z.array(z.string()),
+  verify: Verification.nullable(),
+  checkpoints: z.object({ maxBytes: z.number() }).nullable(),
+  stuckDetection: z.boolean(),
 });
 export type Settings = z.infer<typeof Settings>;

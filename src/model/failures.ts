@@ -92,7 +92,10 @@ const TABLE: Row[] = [
   { words: /credit balance is too low|API usage limits|insufficient (balance|credits)/i, is: 'credit' },
   { words: /(incorrect|invalid) API key|API key (is )?not valid/i, is: 'key' },
   { words: /content (filtering|management) policy|violating our usage polic/i, is: 'filtered' },
-  { words: /MALFORMED_FUNCTION_CALL|(failed to parse|error parsing) tool call/i, is: 'malformed_call' },
+  {
+    words: /MALFORMED_FUNCTION_CALL|(failed to parse|error parsing) tool call|failed to parse input at pos/i,
+    is: 'malformed_call',
+  },
   { words: /requires --jinja|jinja exception|role not supported/i, is: 'rejected' },
 
   { status: /408|409|425|498/, is: 'unavailable' },

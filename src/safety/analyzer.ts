@@ -19,6 +19,9 @@ export interface AnalyzerContext {
 }
 
 export interface Analyzer {
+  /** Both are logged, so that a resume cannot drop the analyzer unnoticed. */
+  readonly name?: string;
+  readonly model?: Model;
   analyze(action: Action, context: AnalyzerContext): Assessment | Promise<Assessment>;
 }
 
@@ -27,13 +30,17 @@ const MAX_REASON_CHARACTERS = 500;
 
 /** Rates a command by what it is seen to do once parsed, and an edit by its path. */
 export function patternAnalyzer(): Analyzer {
-  return { analyze: async (action, context) => (await import('./patterns.js')).rateAction(action, context) };
+  return {
+    name: 'patterns',
+    analyze: async (action, context) => (await import('./patterns.js')).rateAction(action, context),
+  };
 }
 
 /** High for what a rule denies or asks about, low for what the rules allow, and otherwise unknown. */
 export function rulesAnalyzer(rules: Partial<Rules>): Analyzer {
   const checked = checkRules(rules);
   return {
+    name: 'rules',
     async analyze(action, context) {
       const ruling = (await import('./rules.js')).applyRules(action, checked, context);
       return ruling ? { risk: ruling.risk, reason: ruling.reason } : { risk: 'unknown', reason: 'No rule covers it.' };
@@ -44,7 +51,11 @@ export function rulesAnalyzer(rules: Partial<Rules>): Analyzer {
 /** Asks `model`, once for each action. */
 export function modelAnalyzer(model: Model): Analyzer {
   if (typeof model?.complete !== 'function') throw new UsageError('Give modelAnalyzer() a model: new Model(NAME).');
-  return { analyze: async (action, context) => (await import('./model-rating.js')).askModel(model, action, context) };
+  return {
+    name: 'model',
+    model,
+    analyze: async (action, context) => (await import('./model-rating.js')).askModel(model, action, context),
+  };
 }
 
 /** The worst known risk. Unknown gives way to any rating, so an analyzer that cannot tell must say unknown, not low. */
@@ -55,6 +66,8 @@ export function ensemble(analyzers: readonly Analyzer[]): Analyzer {
   }
   const members = [...analyzers];
   return {
+    name: members.map(({ name }) => name ?? 'custom').join('+'),
+    model: members.find(({ model }) => model)?.model,
     async analyze(action, context) {
       const assessments = await Promise.all(members.map((member) => assess(member, action, context)));
       return assessments.reduce((worst, next) => (reaches(worst.risk, next.risk) ? worst : next));

@@ -29,6 +29,15 @@ export function confirmRisky(options: RiskyOptions = {}): ConfirmationPolicy {
   return policy('risky', options);
 }
 
+/** For a policy that a caller may have written out by hand. */
+export function checkPolicy(given: ConfirmationPolicy): ConfirmationPolicy {
+  if (!['never', 'risky', 'always'].includes(given?.mode)) {
+    throw new UsageError('A confirmation policy comes from confirmNever(), confirmRisky() or confirmAlways().');
+  }
+  const { mode, ...options } = given;
+  return policy(mode, options);
+}
+
 function policy(mode: ConfirmationPolicy['mode'], options: RiskyOptions): ConfirmationPolicy {
   if (typeof options !== 'object' || options === null) {
     throw new UsageError('A confirmation policy takes an object, such as { threshold: "medium" }.');

@@ -61,12 +61,6 @@ test('other text is left as it is', () => {
   expect(streamed(new Secrets({}), bytes, [1])).toEqual(bytes);
 });
 
-test('data is masked at every depth, in a copy', () => {
-  const data = { [TOKEN]: [1, null, { text: `is ${TOKEN}` }] };
-  expect(secrets.maskDeep(data)).toEqual({ [LABEL]: [1, null, { text: `is ${LABEL}` }] });
-  expect(data[TOKEN]?.[2]).toEqual({ text: `is ${TOKEN}` });
-});
-
 test('a stream holds back only what could still be a secret', () => {
   const stream = secrets.stream();
   expect(stream.push(Buffer.from('Name? ')).toString()).toBe('Name? ');

@@ -15,6 +15,7 @@ const RESERVED =
 
 export class Secrets {
   readonly names: string[];
+  readonly variables: Record<string, string>;
   readonly #index: FormIndex;
 
   constructor(values: Record<string, string>) {
@@ -22,6 +23,7 @@ export class Secrets {
       throw new UsageError(`Give at most ${MAX_SECRETS} secrets, as an object of names and values.`);
     }
     this.names = Object.keys(values);
+    this.variables = { ...values };
     this.#index = new FormIndex(Object.entries(values).flatMap(([name, value]) => checkedForms(name, value)));
   }
 
@@ -31,16 +33,6 @@ export class Secrets {
     const stream = this.stream();
     const masked = Buffer.concat([stream.push(bytes), stream.flush()]);
     return masked.equals(bytes) ? text : masked.toString();
-  }
-
-  /** Masks every string in JSON-like data, keys too. The data itself is not changed. */
-  maskDeep<T>(value: T): T;
-  maskDeep(value: unknown): unknown {
-    if (this.names.length === 0) return value;
-    if (typeof value === 'string') return this.mask(value);
-    if (Array.isArray(value)) return value.map((item) => this.maskDeep(item));
-    if (!isJsonObject(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.mask(key), this.maskDeep(item)]));
   }
 
   /** Masks across chunks. It holds back only bytes that could still be the start of a secret. */

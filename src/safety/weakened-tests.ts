@@ -92,6 +92,11 @@ export function isTestFile(path: string): boolean {
   return isCollected(path) || (isInFolder && languageOf(path) !== undefined);
 }
 
+/** Whether the patch of a change is worth fetching. */
+export function mayHoldTests({ path, oldPath = path }: Omit<FileChange, 'patch'>): boolean {
+  return isTestFile(oldPath) || languageOf(oldPath) === RUST || RUNNER_SETTINGS.test(`/${path}`);
+}
+
 export function weakenedTests(changes: readonly FileChange[]): { path: string; finding: string }[] {
   return changes.flatMap((change) => findingsIn(change).map((finding) => ({ path: change.path, finding })));
 }

@@ -13,44 +13,59 @@ const Listing = z.object({
 });
 export type Listing = z.infer<typeof Listing>;
 
-/** Paths are absolute. A refusal by the system is thrown as a `GuestError`, with a `code` such as `EROFS`. */
+const DEFAULT_READ_BYTES = 16 * 1024 * 1024;
+const DEFAULT_ENTRIES = 10_000;
+
+/** A path is absolute, or relative to the workspace. A refusal by the system is thrown as a `GuestError`, with a `code` such as `EROFS`. */
 export class Files {
   #guest: () => Promise<Guest>;
+  #workspace: string;
 
-  constructor(guest: () => Promise<Guest>) {
+  constructor(guest: () => Promise<Guest>, workspace: string) {
+    this.#workspace = workspace;
     this.#guest = guest;
+  }
+
+  resolve(path: string): string {
+    return path.startsWith('/') ? path : `${this.#workspace}/${path}`;
   }
 
   /** Follows links. Undefined if nothing is there. */
   async stat(path: string): Promise<FileInfo | undefined> {
     const guest = await this.#guest();
-    const { value } = await guest.ask({ op: 'stat', path }, FileInfo.nullable());
+    const { value } = await guest.ask({ op: 'stat', path: this.resolve(path) }, FileInfo.nullable());
     return value ?? undefined;
   }
 
   /** Up to `length` bytes of a regular file. A pipe or a device is refused, so this never blocks. */
-  async read(path: string, { offset = 0, length }: { offset?: number; length: number }): Promise<Buffer> {
+  async read(
+    path: string,
+    { offset = 0, length = DEFAULT_READ_BYTES }: { offset?: number; length?: number } = {},
+  ): Promise<Buffer> {
     const guest = await this.#guest();
-    const { output } = await guest.ask({ op: 'read', path, offset, length }, z.null(), { maxOutputBytes: length });
+    const { output } = await guest.ask({ op: 'read', path: this.resolve(path), offset, length }, z.null(), {
+      maxOutputBytes: length,
+    });
     return output;
   }
 
   /** All or nothing. Makes missing folders, writes through a link, and keeps the file's mode and owner. */
-  async write(path: string, bytes: Uint8Array): Promise<void> {
+  async write(path: string, content: Uint8Array | string): Promise<void> {
+    const bytes = typeof content === 'string' ? Buffer.from(content) : content;
     const guest = await this.#guest();
-    await guest.ask({ op: 'write', path, size: bytes.length }, z.null(), { input: bytes });
+    await guest.ask({ op: 'write', path: this.resolve(path), size: bytes.length }, z.null(), { input: bytes });
   }
 
   /** The first `limit` entries by name. Links among them are not followed. */
-  async list(path: string, limit: number): Promise<Listing> {
+  async list(path: string, limit = DEFAULT_ENTRIES): Promise<Listing> {
     const guest = await this.#guest();
-    const { value } = await guest.ask({ op: 'list', path, limit }, Listing);
+    const { value } = await guest.ask({ op: 'list', path: this.resolve(path), limit }, Listing);
     return value;
   }
 
   /** Removes one file, if it is there. */
   async remove(path: string): Promise<void> {
     const guest = await this.#guest();
-    await guest.ask({ op: 'remove', path }, z.null());
+    await guest.ask({ op: 'remove', path: this.resolve(path) }, z.null());
   }
 }

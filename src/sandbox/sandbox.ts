@@ -1,5 +1,4 @@
 // A conversation's sandbox, over any back end. It starts when first needed, and again if the guest is lost.
-import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import type { BodyOf } from '../events/events.js';
 import type { NetworkPolicy } from '../events/settings.js';
@@ -10,6 +9,7 @@ import { Files } from './files.js';
 import { GitWatch } from './git-watch.js';
 import { Guest, GuestLost } from './guest.js';
 import { Network } from './network.js';
+import { NO_SECRETS, type SandboxSecrets } from './secrets.js';
 import { Shell } from './shell/shell.js';
 
 const MAX_EXEC_OUTPUT_BYTES = 16 * 1024 * 1024;
@@ -35,6 +35,7 @@ export interface SandboxOptions {
   privateFolder: string;
   network: NetworkPolicy;
   hostEnv: Environment;
+  secrets?: SandboxSecrets;
   report(event: SandboxEvent): void;
 }
 
@@ -60,8 +61,9 @@ interface Running {
 export class Sandbox {
   readonly workspace: string;
   readonly backend: Backend;
-  readonly files = new Files(() => this.#guest());
+  readonly files: Files;
   readonly shell: Shell;
+  readonly secrets: SandboxSecrets;
   #options: SandboxOptions;
   #gitWatch: GitWatch | undefined;
   #running: Promise<Running> | undefined;
@@ -70,7 +72,9 @@ export class Sandbox {
     this.#options = options;
     this.workspace = options.workspace;
     this.backend = options.backend;
-    this.shell = new Shell(() => this.#guest(), options.workspace);
+    this.files = new Files(() => this.#guest(), options.workspace);
+    this.secrets = options.secrets ?? NO_SECRETS;
+    this.shell = new Shell(() => this.#guest(), options.workspace, this.secrets);
     this.#gitWatch = options.backend.isolated ? new GitWatch(options) : undefined;
   }
 
@@ -81,7 +85,7 @@ export class Sandbox {
 
   /** A path that is absolute, or relative to the workspace, made absolute. */
   resolve(path: string): string {
-    return isAbsolute(path) ? path : `${this.workspace}/${path}`;
+    return this.files.resolve(path);
   }
 
   /** Runs one program to its end, with no shell between. Standard output may be up to 16 MiB. */
@@ -90,7 +94,8 @@ export class Sandbox {
     { cwd = this.workspace, input, signal }: ExecOptions = {},
   ): Promise<ExecResult> {
     const guest = await this.#guest();
-    const request = { op: 'exec', argv, cwd: this.resolve(cwd), env: guest.env } as const;
+    const env = { ...guest.env, ...this.secrets.variables };
+    const request = { op: 'exec', argv, cwd: this.resolve(cwd), env } as const;
     const { value, output } = await guest.ask(request, Exit, { input, signal, maxOutputBytes: MAX_EXEC_OUTPUT_BYTES });
     return { ...value, stdout: output.toString() };
   }

@@ -138,16 +138,9 @@ class SqliteLease implements Lease {
 
   async append({ events, taken, digest }: Batch): Promise<void> {
     this.#fenced(() => {
+      const last = events.at(-1);
+      if (last) this.#advance(events, last, digest);
       for (const event of events) {
-        const isNext = this.#database.run(
-          'UPDATE conversations SET last_seq = ?, updated = ?, digest = ? WHERE id = ? AND last_seq = ?',
-          event.seq,
-          event.time,
-          JSON.stringify(digest),
-          this.#id,
-          event.seq - 1,
-        );
-        if (!isNext) throw new Error(`Event ${event.seq} does not continue the log of ${this.#id}.`);
         this.#database.run(
           'INSERT INTO events (conversation, seq, type, json) VALUES (?, ?, ?, ?)',
           this.#id,
@@ -192,6 +185,14 @@ class SqliteLease implements Lease {
       this.#database.run('DELETE FROM conversations WHERE id = ?', this.#id);
     });
     this.#database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
+  #advance(events: readonly Event[], last: Event, digest: Digest): void {
+    const before = last.seq - events.length;
+    const sql = 'UPDATE conversations SET last_seq = ?, updated = ?, digest = ? WHERE id = ? AND last_seq = ?';
+    const isNext = this.#database.run(sql, last.seq, last.time, JSON.stringify(digest), this.#id, before);
+    if (isNext && events.every(({ seq }, index) => seq === before + index + 1)) return;
+    throw new Error(`Event ${events[0]?.seq} does not continue the log of ${this.#id}.`);
   }
 
   /** Runs `work` in a transaction that also renews the lease, or not at all if the lease has passed on. */

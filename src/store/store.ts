@@ -1,5 +1,6 @@
 // What the rest of Glovebox needs from a database. It is asynchronous so that a networked one can stand behind it.
 import * as z from 'zod';
+import { ConfirmationPolicy } from '../events/confirmation.js';
 import { Ending, type Event } from '../events/events.js';
 
 /** The few facts that a list shows. They are folded from the log and saved with each append. */
@@ -25,8 +26,13 @@ export interface Summary extends Digest {
 
 /** What anyone but the owner can say to a conversation. */
 export const Post = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('message'), text: z.string() }),
+  /** The images are in base64: only the owner can store a blob. */
+  z.object({ type: z.literal('message'), text: z.string(), images: z.array(z.string()).optional() }),
   z.object({ type: z.literal('stop') }),
+  z.object({ type: z.literal('pause') }),
+  z.object({ type: z.literal('confirmation'), policy: ConfirmationPolicy }),
+  /** `request` is the `seq` of the event that asked, so an answer can never pass to another action. */
+  z.object({ type: z.literal('answer'), request: z.number(), approved: z.boolean(), reason: z.string().optional() }),
 ]);
 export type Post = z.infer<typeof Post>;
 export type InboxItem = Post & { id: number };

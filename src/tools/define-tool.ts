@@ -27,10 +27,28 @@ export interface ToolDefinition<Input> {
   run(input: Input, context: CustomToolContext): unknown;
 }
 
+class Illustrated {
+  readonly text: string;
+  readonly images: readonly Uint8Array[];
+
+  constructor(text: string, images: readonly Uint8Array[]) {
+    this.text = text;
+    this.images = images;
+  }
+}
+
+/** A result of `run` that shows the model pictures: PNG, JPEG, GIF or WebP. */
+export function withImages(text: string, ...images: Uint8Array[]): Illustrated {
+  return new Illustrated(text, images);
+}
+
 export function defineTool<Input>(definition: ToolDefinition<Input>): Tool<ActionOf<'call_tool'>> {
   const { name, description } = definition;
   if (typeof name !== 'string' || !TOOL_NAME.test(name)) {
     throw new UsageError(`"${name}" cannot name a tool. Use up to 64 letters, digits, "_" and "-", a letter first.`);
+  }
+  if (typeof description !== 'string' || typeof definition.run !== 'function') {
+    throw new UsageError(`The tool "${name}" needs a description and a run() function.`);
   }
   const schema = definition.input?.['~standard'];
   const { $schema, ...parameters } = schema?.jsonSchema?.input({ target: 'draft-07' }) ?? {};
@@ -41,7 +59,10 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool<Actio
   }
 
   async function validated(input: JsonObject): Promise<Input> {
-    const result = await schema.validate(input);
+    // A schema's own transform may throw.
+    const result = await (async () => schema.validate(input))().catch((error: unknown) => ({
+      issues: [{ message: messageOf(error) }],
+    }));
     if (result.issues) throw invalidArguments(result.issues);
     return result.value;
   }
@@ -58,6 +79,7 @@ export function defineTool<Input>(definition: ToolDefinition<Input>): Tool<Actio
     async run({ input }, { sandbox, signal, showOutput }) {
       try {
         const output = await definition.run(await validated(input), { sandbox, signal, showOutput });
+        if (output instanceof Illustrated) return { observation: { kind: 'tool_output' }, ...output };
         const text = typeof output === 'string' ? output : JSON.stringify(output);
         return { observation: { kind: 'tool_output' }, text: text || 'Done, with no output.' };
       } catch (error) {

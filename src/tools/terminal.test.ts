@@ -22,6 +22,15 @@ function openTerminal(box = scratch({ 'sub/x': '' }), options = {}) {
 }
 
 describe('state', () => {
+  test('a command is not run in the workspace when the directory that it was meant for is gone', async () => {
+    const { sh, box } = openTerminal(scratch({ kept: '', 'build/x': '' }));
+    await sh('cd build; rm -r ../build');
+    await sh('exit');
+    expect(await sh('rm -f *')).toContain('not run');
+    expect(box.has('kept')).toBe(true);
+    expect(await sh('pwd')).toBe(`${box.workspace}\n[exit code 0]`);
+  });
+
   test('the directory, variables, functions and last status carry over', async () => {
     const { sh, box } = openTerminal();
     expect(await sh('cd sub; export A=4; B=2; f() { echo "$A$B"; }; (exit 7)')).toBe(
@@ -36,7 +45,7 @@ describe('state', () => {
     expect(await sh('false')).toBe('[exit code 1]');
     expect(await sh('set -e; export KEPT=2; false; echo went on')).toBe('[exit code 1] [The shell ended.]');
     expect(await sh('echo "$KEPT ${PWD##*/}"')).toMatch(
-      /^\[This is a new shell. It kept .*\]\n2 sub\n\[exit code 0\]$/,
+      /^\[This is a new shell, in .*sub. It kept .*\]\n2 sub\n\[exit code 0\]$/,
     );
   });
 
@@ -57,7 +66,7 @@ describe('state', () => {
     await sh('cd sub; export A=1');
     await sh('true');
     await sandbox.stop();
-    expect(await sh('echo "$A ${PWD##*/}"')).toMatch(/new shell. It kept.*\n1 sub\n/);
+    expect(await sh('echo "$A ${PWD##*/}"')).toMatch(/new shell.* It kept.*\n1 sub\n/);
   });
 
   test('their loss is stated when the environment has changed', async () => {
@@ -272,8 +281,9 @@ describe('when the sandbox suffers', () => {
   ])('`%s` gets a result, and the next command runs', async (command) => {
     const { sh } = openTerminal();
     await sh('cd sub');
-    expect(await sh(command)).toMatch(/The shell ended|outcome is unknown/);
-    expect(await sh('echo "${PWD##*/}"')).toMatch(/new shell.*\nsub\n\[exit code 0\]$/);
+    // A shell whose parent is killed may outlive its terminal for a moment.
+    expect(await sh(command)).toMatch(/The shell ended|outcome is unknown|exit code 129/);
+    await until(async () => /new shell.*\nsub\n\[exit code 0\]$/.test(await sh('echo "${PWD##*/}"')));
   });
 });
 

@@ -22,12 +22,6 @@ const CONTROL_KEY = /^(?:C-|\^|ctrl[-+])([a-z\\])$/i;
 const STOPPED_JOB = /^\[\d+\][-+ ] +Stopped /m;
 const NEXT_MOVES = 'Send an empty command to wait, or with is_input send a line of text, or C-c to interrupt.';
 
-const INHERITED: Record<Inheritance, string> = {
-  fresh: '',
-  restored: '[This is a new shell. It kept the directory and exported variables, but not functions or jobs.]',
-  lost: '[This is a new shell, in the workspace. The earlier directory, variables and jobs are gone.]',
-};
-
 const Arguments = z.object({
   command: z.string().max(MAX_COMMAND_CHARACTERS),
   is_input: z.boolean().optional().describe('Type `command` into the running program: a line, or C-c or C-d'),
@@ -100,7 +94,20 @@ async function runCommand(command: string, seconds: number, context: ToolContext
     earlier = lines(output, `[The earlier command ended ${status}. Below is the new one.]`);
   }
   const inheritance = await shell.start(command);
-  return report(seconds, lines(earlier, INHERITED[inheritance ?? 'fresh']), context);
+  if (inheritance === 'displaced') {
+    const text = `[This is a new shell, in the workspace, since the earlier directory is gone. This command was not run. Send it again if it is right for here.]`;
+    return { observation: { kind: 'error', reason: 'not_run' }, text: lines(earlier, text) };
+  }
+  const preface = lines(earlier, inherited(inheritance, shell.directory));
+  if (preface) context.showOutput(`${preface}\n`);
+  return report(seconds, preface, context);
+}
+
+function inherited(inheritance: Inheritance | undefined, directory: string): string {
+  const where = `[This is a new shell, in ${firstCharacters(directory, 1000)}.`;
+  if (inheritance === 'lost') return `${where} The earlier variables, functions and jobs are gone.]`;
+  if (inheritance !== 'restored') return '';
+  return `${where} It kept the directory and exported variables as last saved, but not functions or jobs.]`;
 }
 
 async function report(seconds: number, preface: string, context: ToolContext): Promise<ToolResult> {

@@ -1,6 +1,7 @@
 // A tool turns a model's call into a typed action, and carries that action out.
 import * as z from 'zod';
 import type { Action } from '../events/actions.js';
+import type { Event } from '../events/events.js';
 import type { JsonObject } from '../events/json.js';
 import type { Observation } from '../events/observations.js';
 import type { ToolSpec } from '../events/reply.js';
@@ -17,8 +18,10 @@ export interface ToolContext {
   signal: AbortSignal;
   /** Shows output to viewers while the action runs. It is not logged. */
   showOutput(text: string): void;
-  /** This conversation's earlier observations, newest first. A tool keeps no state but the log. */
+  /** This conversation's earlier observations, newest first, less the rewound. A tool keeps no state but the log. */
   earlierObservations(): AsyncIterable<Observation>;
+  /** The whole log, newest first. */
+  earlierEvents(options?: { before?: number }): AsyncIterable<{ event: Event; isRewound: boolean }>;
   /** This conversation's large payloads, by the hash of their content. */
   blobs: {
     put(bytes: Uint8Array): Promise<string>;
@@ -30,6 +33,8 @@ export interface ToolResult {
   observation: Observation;
   /** What the model reads. */
   text: string;
+  /** PNG, JPEG, GIF or WebP, for the model to see. */
+  images?: readonly Uint8Array[];
 }
 
 export interface Tool<A extends Action = Action> extends ToolSpec {

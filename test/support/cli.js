@@ -36,8 +36,8 @@ export const glovebox = (box, ...args) => start(box, args).done;
 export const modelFlags = (model, name = 'openai/gpt-4o') => ['--model', name, '--base-url', model.url];
 
 /** Runs `turns` to their end, and checks the exit code and that every request was well formed. */
-export async function runScript(box, turns, { args = ['--json'], code = 0, env, window } = {}) {
-  const model = await scriptedModel(turns, { window });
+export async function runScript(box, turns, { args = ['--json'], code = 0, env, window, aside } = {}) {
+  const model = await scriptedModel(turns, { window, aside });
   const result = await start(box, ['run', 'Do the task.', ...modelFlags(model), ...args], { env }).done;
   expect(model.violations).toEqual([]);
   expect(result.code, result.stderr).toBe(code);

@@ -31,7 +31,16 @@ export const logBodies = (model = 'openai/m') =>
   ]);
 
 function bodiesOf({ before, during, text, reasoning, calls, cost, output }, index, model) {
-  const aside = (type) => (type ? [{ type, ...(type !== 'run_started' && { text: `${type} ${index}` }) }] : []);
+  const aside = (type) =>
+    type
+      ? [
+          {
+            type,
+            ...(type !== 'run_started' && { text: `${type} ${index}` }),
+            ...(type === 'notice' && { reason: 'resumed' }),
+          },
+        ]
+      : [];
   const parts = calls.map((call, k) => ({ ...call, id: `call_${index}_${k}` }));
   const usage = { prompt: 10, completion: 2, cacheRead: 3, cacheWrite: 0, reasoning: 1 };
   const thought = reasoning ? [{ type: 'reasoning', text: 'Hm.' }] : [];

@@ -4,6 +4,7 @@ import { listen } from './loopback.js';
 export const call = (name, args) => ({ calls: [{ name, args }] });
 export const sh = (command, more = {}) => call('terminal', { command, ...more });
 export const edit = (command, path, more = {}) => call('file_editor', { command, path, ...more });
+export const together = (...turns) => ({ calls: turns.flatMap(({ calls }) => calls) });
 export const say = (text) => ({ text });
 export const fail = (status, error, headers = {}) => ({ status, error, headers });
 
@@ -11,10 +12,10 @@ export const fail = (status, error, headers = {}) => ({ status, error, headers }
  * Each request takes the next of `turns`, and past their end the model says "done". A turn is made by a function
  * above, or is `{ calls: [{ name, args | raw, id }], text, finish, usage, dropConnection }`, or is a function of the
  * model so far that gives one. Like a real provider it refuses a malformed history, and a prompt of more than
- * `window` tokens; a refused request takes no turn.
+ * `window` tokens; a refused request takes no turn. `aside`, if given, answers the requests that offer no tools.
  */
-export async function scriptedModel(turns, { window = Number.POSITIVE_INFINITY } = {}) {
-  const model = { url: '', requests: [], results: [], violations: [] };
+export async function scriptedModel(turns, { window = Number.POSITIVE_INFINITY, aside } = {}) {
+  const model = { url: '', requests: [], results: [], violations: [], asides: [], overflows: 0 };
   const answered = new Set();
   const server = await listen(async (request, raw, response) => {
     if (request.url !== '/v1/chat/completions') return refuse(response, fail(404, { message: 'No such route.' }));
@@ -26,6 +27,7 @@ export async function scriptedModel(turns, { window = Number.POSITIVE_INFINITY }
     }
     const tokens = Math.ceil(raw.length / 4);
     if (tokens > window) {
+      model.overflows += 1;
       const message = `This model's maximum context length is ${window} tokens. The messages hold ${tokens} tokens.`;
       return refuse(response, fail(400, { message, code: 'context_length_exceeded' }));
     }
@@ -34,8 +36,9 @@ export async function scriptedModel(turns, { window = Number.POSITIVE_INFINITY }
       answered.add(message.tool_call_id);
       model.results.push(textOf(message));
     }
-    const index = model.requests.push({ body, raw, headers: request.headers }) - 1;
-    const next = turns[index] ?? say('done');
+    const isAside = aside && !body.tools;
+    const index = (isAside ? model.asides : model.requests).push({ body, raw, headers: request.headers }) - 1;
+    const next = isAside ? aside : (turns[index] ?? say('done'));
     const turn = typeof next === 'function' ? await next(model) : next;
     if (turn.status) return refuse(response, turn);
     const usage = { prompt_tokens: tokens, completion_tokens: 20, total_tokens: tokens + 20 };

@@ -4,12 +4,14 @@ import { join } from 'node:path';
 import { Conversation } from '../../conversation/conversation.js';
 import { packageFile } from '../../host/folders.js';
 import { Model } from '../../model/model.js';
+import { conversationOptions, workspaceFrom } from '../assemble.js';
 import { attend } from '../attend.js';
-import { conversationOptions, type Flags, fromEnvironment, fromFlags, gatherChoices } from '../choices.js';
+import { type Flags, fromEnvironment, fromFlags, gatherChoices } from '../choices.js';
 import { startDemoModel } from '../demo-model.js';
 import { complain, print } from '../output.js';
 
 const TASK = 'A test in this project fails. Find the cause and fix it.';
+const VERIFY = 'node --test';
 const SCRIPTED =
   'This demo uses a scripted model: its replies are fixed, and no AI is involved. The sandbox, the commands and ' +
   'the log are real.\nSet LLM_MODEL and LLM_API_KEY to have a real model do it.';
@@ -21,12 +23,12 @@ export default async function demo(flags: Flags): Promise<number> {
   await using scripted = isScripted ? await startDemoModel() : undefined;
   // With an empty environment, so that no key is sent to it and no proxy comes between.
   const model = scripted && new Model('openai/scripted-demo', { baseUrl: scripted.url, env: {} });
-  const options = conversationOptions(choices, model);
+  const options = conversationOptions({ verify: VERIFY, ...choices }, model);
 
   const path = await mkdtemp(join(tmpdir(), 'glovebox-demo-'));
   await cp(packageFile('demo'), path, { recursive: true });
   if (isScripted && flags.json) complain(SCRIPTED);
   else if (isScripted) print(`${SCRIPTED}\n\n`, 'yellow');
-  const conversation = await Conversation.start({ ...options, workspace: { ...options.workspace, path } });
-  return await attend(conversation, TASK, flags.json);
+  const conversation = await Conversation.start({ ...options, workspace: { ...workspaceFrom(choices), path } });
+  return await attend(conversation, { text: TASK }, flags.json);
 }

@@ -13,7 +13,8 @@ import { removePrivateFolder } from '../../sandbox/private-folder.js';
 import { Sandbox } from '../../sandbox/sandbox.js';
 import { checkWorkspace } from '../../sandbox/workspace.js';
 import { think } from '../../tools/think.js';
-import { type Flags, fromConfigFile, fromEnvironment, fromFlags, modelFrom, override } from '../choices.js';
+import { modelFrom } from '../assemble.js';
+import { type Flags, fromConfigFile, fromEnvironment, fromFlags, override } from '../choices.js';
 import { EXIT } from '../exit-status.js';
 import type { Choices } from '../options.js';
 import { print, type Style } from '../output.js';
@@ -85,7 +86,7 @@ async function trySandbox(
       throw new GloveboxError('The shell started but ran no command. Check that bash works.');
     const found = sandbox.shell.takeOutput().text.split('\n').filter(Boolean);
     if (!found.includes('terminal')) warn('The shell has no terminal. Install `script` (util-linux) or Python 3.');
-    if (!found.includes('git')) warn('There is no git in the sandbox. Install git.');
+    if (!found.includes('git')) warn('There is no git, so there are no checkpoints either. Install git.');
     return `${sandbox.backend.name} ran a command, and has: ${found.join(', ') || 'bash only'}`;
   } finally {
     await sandbox?.stop();

@@ -4,6 +4,7 @@ import { dollars, shorten } from '../../host/text.js';
 import type { Summary } from '../../store/store.js';
 import { EXIT } from '../exit-status.js';
 import { complain, print, printJson } from '../output.js';
+import { printTable } from '../table.js';
 
 const HEADER = ['ID', 'STATUS', 'UPDATED', 'STEPS', 'COST', 'WORKSPACE', 'TASK'];
 
@@ -15,7 +16,7 @@ export default async function list(flags: { limit: string; json?: boolean }): Pr
   const found = await home.list({ limit: limit + 1 });
   const shown = found.slice(0, limit);
   if (flags.json) shown.forEach(printJson);
-  else if (shown.length > 0) printTable(shown.map(rowOf));
+  else if (shown.length > 0) printTable(HEADER, shown.map(rowOf));
   else print('There are no conversations yet. Start one with `glovebox run TASK`, or try `glovebox demo`.\n');
   if (found.length > limit) complain(`Only the newest ${limit} are shown. --limit shows more.`);
   return EXIT.finished;
@@ -37,14 +38,4 @@ function localTime(iso: string): string {
   const date = new Date(iso);
   const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
   return shifted.toJSON()?.slice(0, 16).replace('T', ' ') ?? '';
-}
-
-function printTable(rows: string[][]): void {
-  const widths = HEADER.map((name, column) =>
-    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), name.length),
-  );
-  for (const row of [HEADER, ...rows]) {
-    const line = row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ');
-    print(`${line.trimEnd()}\n`, row === HEADER ? 'bold' : 'plain');
-  }
 }

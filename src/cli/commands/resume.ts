@@ -1,36 +1,41 @@
 import { Conversation } from '../../conversation/conversation.js';
-import { checkMessage, Home } from '../../conversation/home.js';
+import { Home } from '../../conversation/home.js';
 import { UsageError } from '../../host/errors.js';
+import { conversationOptions } from '../assemble.js';
 import { attend } from '../attend.js';
-import { conversationOptions, type Flags, fromFlags, fromModelSettings, override } from '../choices.js';
+import { type Flags, fromFlags } from '../choices.js';
 import { EXIT } from '../exit-status.js';
 import { complain } from '../output.js';
+import { choicesToResume } from '../reopen.js';
 import { readMessage } from '../text-file.js';
 
-export default async function resume(id: string, argument: string | undefined, flags: Flags): Promise<number> {
-  const given = fromFlags(flags);
-  const message = await readMessage(argument, flags.file);
-  if (message !== undefined) checkMessage(message);
+type ResumeFlags = Flags & { approve?: boolean; reject?: string };
+
+export default async function resume(given: string, argument: string | undefined, flags: ResumeFlags): Promise<number> {
+  const { verify } = fromFlags(flags);
+  if (flags.approve && flags.reject !== undefined) throw new UsageError('Give --approve or --reject, not both.');
+  const answer =
+    flags.approve || flags.reject !== undefined
+      ? { approved: Boolean(flags.approve), reason: flags.reject }
+      : undefined;
+  const message = await readMessage(argument, flags);
 
   await using home = await Home.open();
-  const summary = await home.find(id);
-  const earlier = await home.settings(id);
-  if (earlier && earlier.agent !== 'codeact') {
-    throw new UsageError(
-      `${summary.id} was run by the agent "${earlier.agent}". Resume it from the program that has it.`,
-    );
-  }
-  if (!earlier && !(given.workspace && given.model)) {
-    throw new UsageError(
-      `The settings of ${summary.id} cannot be read. Give --workspace, --model and the others again.`,
-    );
-  }
-  const hasNews = message !== undefined || (await home.store.inbox(summary.id)).some(({ type }) => type === 'message');
-  if (summary.status === 'finished' && !hasNews) {
-    complain(`${summary.id} has finished. To go on, add a message: glovebox resume ${summary.id} "…"`);
+  const { id, status, isOwned } = await home.find(given);
+  if (answer && isOwned) {
+    await home.answer(id, answer);
+    if (message) await home.send(id, message.text, { images: message.images });
+    complain(`The process that runs ${id} has your answer, and goes on.`);
     return EXIT.finished;
   }
 
-  const options = conversationOptions(override(fromModelSettings(earlier?.model), given));
-  return attend(await Conversation.resume(summary.id, options), message, flags.json);
+  const choices = await choicesToResume(home, id, flags);
+  const hasMail = (await home.store.inbox(id)).some(({ type }) => type === 'message');
+  if (status === 'finished' && !(message || hasMail || verify || answer)) {
+    complain(`${id} has finished. To go on, add a message: glovebox resume ${id} "…"`);
+    return EXIT.finished;
+  }
+  await using conversation = await Conversation.resume(id, conversationOptions(choices));
+  if (answer) await home.answer(id, answer);
+  return await attend(conversation, message, flags.json);
 }

@@ -16,8 +16,8 @@ export type Completion =
   | { kind: 'shell_ended'; exitCode: number }
   | { kind: 'sandbox_lost'; reason: string };
 
-/** What a new shell has of the one before it, if there was one. */
-export type Inheritance = 'fresh' | 'restored' | 'lost';
+/** What a new shell has of the one before it, if there was one: all, only its directory, or not even that. */
+export type Inheritance = 'fresh' | 'restored' | 'lost' | 'displaced';
 
 export function stateFileOf(guest: Guest): string {
   return `${guest.temporaryFolder}/.glovebox-shell`;
@@ -27,6 +27,8 @@ export class Bash {
   /** Rejects if bash ends before it is ready. */
   readonly ready: Promise<Inheritance>;
   hasEnded = false;
+  /** As of its start, or of the end of its last command. */
+  directory: string;
   /** The guest's answer to the latest probe. */
   wait: TerminalWait = 'none';
 
@@ -36,8 +38,10 @@ export class Bash {
   #onReady: ((inheritance: Inheritance) => void) | undefined;
   #onCompletion: (completion: Completion) => void = () => {};
 
-  constructor(guest: Guest, workspace: string, onOutput: (chunk: Buffer) => void) {
-    this.#channel = guest.open({ op: 'terminal', argv: launchCommand(this.#nonce), cwd: workspace, env: guest.env });
+  constructor(guest: Guest, workspace: string, secrets: Record<string, string>, onOutput: (chunk: Buffer) => void) {
+    const env = { ...guest.env, ...secrets };
+    this.directory = workspace;
+    this.#channel = guest.open({ op: 'terminal', argv: launchCommand(this.#nonce), cwd: workspace, env });
     this.#channel.onNote = (note) => {
       this.wait = note === 'reading' || note === 'watching' ? note : 'none';
     };
@@ -61,7 +65,7 @@ export class Bash {
     });
 
     const environmentId = createHash('sha256').update(JSON.stringify(guest.env)).digest('hex').slice(0, 16);
-    this.#send({ type: 'control', text: setUp(this.#nonce, stateFileOf(guest), environmentId) });
+    this.#send({ type: 'control', text: setUp(this.#nonce, stateFileOf(guest), environmentId, Object.keys(secrets)) });
   }
 
   /** One command at a time. */
@@ -101,9 +105,10 @@ export class Bash {
   }
 
   #onMarker({ kind, status, directory }: Marker): void {
+    if (kind !== 'exit') this.directory = directory;
     if (kind === 'done') this.#onCompletion({ kind: 'done', exitCode: status, directory });
     if (kind === 'exit') this.#end({ kind: 'shell_ended', exitCode: status });
-    if (kind === 'fresh' || kind === 'restored' || kind === 'lost') {
+    if (kind === 'fresh' || kind === 'restored' || kind === 'lost' || kind === 'displaced') {
       this.#onReady?.(kind);
       this.#onReady = undefined;
     }

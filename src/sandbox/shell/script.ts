@@ -24,19 +24,21 @@ export function launchCommand(nonce: string): [string, ...string[]] {
 
 /**
  * After each command the directory and exported variables go to `stateFile`, and a new shell takes them from there,
- * unless it was started with a different environment. Reports `fresh`, `restored` or `lost`.
+ * the variables only if it was started with the same environment. Secrets stay out of it. Reports an `Inheritance`.
  *
  * The file is overwritten in place, which costs the disk less than truncating it; its `return` skips what is left over.
  * `set -e` ends with its command: left on, it would end the shell at some later, unrelated failure.
  */
-export function setUp(nonce: string, stateFile: string, environmentId: string): string {
+export function setUp(nonce: string, stateFile: string, environmentId: string, secretNames: string[]): string {
   const file = shellQuote(stateFile);
+  const secrets = secretNames.join(' ');
   return `exec >/dev/null 2>&1
 unset HISTFILE MAILCHECK PROMPT_COMMAND TMOUT; PS1= PS2=
 __glovebox_save() {
+  builtin printf 'builtin cd -- %q || return 2\\n' "\${PWD-}"
   builtin echo '[[ $1 == ${environmentId} ]] || return 1'
-  builtin export -p
-  builtin printf 'builtin cd -- %q\\nreturn 0\\n' "\${PWD-}"
+  ${secrets ? `(builtin unset ${secrets}; builtin export -p)` : 'builtin export -p'}
+  builtin echo 'return 0'
 } 1<>${file}
 __glovebox_done() {
   builtin set +e
@@ -50,16 +52,20 @@ trap __glovebox_save EXIT
 if [[ ! -e ${file} ]]; then
   ${printMarker(nonce, 'fresh')}
 elif (source ${file} ${environmentId}); then
-  unset $(compgen -e); source ${file} ${environmentId}
+  for __glovebox_name in $(compgen -e); do [[ ' ${secrets} ' == *" $__glovebox_name "* ]] || unset $__glovebox_name; done
+  source ${file} ${environmentId}
   ${printMarker(nonce, 'restored')}
-else
+elif [[ $? == 1 ]]; then
+  source ${file} ${environmentId}
   ${printMarker(nonce, 'lost')}
+else
+  ${printMarker(nonce, 'displaced')}
 fi >&19
 `;
 }
 
 /** Drops typed input that the last command left unread. */
-export const DISCARD_INPUT = '\\builtin read -r -t 0.01 -N 1000000 _ <&18\n';
+export const DISCARD_INPUT = '\\builtin read -r -t 0.01 -N 1000000 _ <&18 || \\builtin true\n';
 
 /**
  * The marker has a line of its own, because Ctrl-C makes bash abandon the rest of the current one.

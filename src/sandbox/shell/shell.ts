@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { Files } from '../files.js';
 import type { Guest } from '../guest.js';
+import type { SandboxSecrets } from '../secrets.js';
 import { Bash, type Completion, type Inheritance, stateFileOf } from './bash.js';
 import { Capture, type Output } from './capture.js';
 import { liveOutput } from './live-output.js';
@@ -34,6 +35,8 @@ export class Shell {
   directory: string;
   #guest: () => Promise<Guest>;
   #workspace: string;
+  #secrets: SandboxSecrets;
+  #masking: ReturnType<SandboxSecrets['stream']>;
   #bash: Promise<Bash> | undefined;
   #used: Bash | undefined;
   /** The command whose end has not been reported yet. */
@@ -42,8 +45,10 @@ export class Shell {
   #showLive: ((chunk: Buffer) => void) | undefined;
   #outputFiles: string[] = [];
 
-  constructor(guest: () => Promise<Guest>, workspace: string) {
+  constructor(guest: () => Promise<Guest>, workspace: string, secrets: SandboxSecrets) {
     this.#guest = guest;
+    this.#secrets = secrets;
+    this.#masking = secrets.stream();
     this.#workspace = workspace;
     this.directory = workspace;
   }
@@ -59,11 +64,21 @@ export class Shell {
     this.#liveBash().catch(() => {});
   }
 
-  /** Starts a command in an idle shell. If it is the first of a new bash, says what that bash inherited. */
+  /** Where the next command would start. After a restart only the new bash can tell. */
+  async nextDirectory(): Promise<string> {
+    return (await this.#liveBash()).directory;
+  }
+
+  /**
+   * Starts a command in an idle shell. If it is the first of a new bash, says what that bash inherited.
+   * A `displaced` one does not start it, since the command was meant for another directory.
+   */
   async start(command: string): Promise<Inheritance | undefined> {
     const bash = await this.#liveBash();
     const inheritance = bash === this.#used ? undefined : await bash.ready;
     this.#used = bash;
+    this.directory = bash.directory;
+    if (inheritance === 'displaced') return inheritance;
     const started: Command = { bash, ended: bash.run(command), hasEnded: false, isPromptKnown: false };
     void started.ended.then(() => {
       started.hasEnded = true;
@@ -101,14 +116,17 @@ export class Shell {
 
   /** All that was printed since the last call, by background jobs too. */
   takeOutput(): Output {
-    const output = this.#capture.output();
+    // While the command runs, what is held back may yet turn out to be the start of a secret.
+    if (this.state !== 'running') this.#capture.add(this.#masking.flush());
+    const { text, bytes } = this.#capture.output();
     this.#capture = new Capture();
-    return output;
+    // Again, since colour codes may have split a secret, as `grep` does with a match.
+    return { text: this.#secrets.mask(text), bytes };
   }
 
   /** Saves text that was too long to show to a file in the sandbox, and returns its path. Only the newest are kept. */
   async saveOutput(text: string): Promise<string> {
-    const files = new Files(this.#guest);
+    const files = new Files(this.#guest, this.#workspace);
     const { temporaryFolder } = await this.#guest();
     const path = `${temporaryFolder}/glovebox-output-${randomUUID().slice(0, 8)}.txt`;
     for (const old of this.#outputFiles.splice(0, this.#outputFiles.length + 1 - KEPT_OUTPUT_FILES)) {
@@ -140,7 +158,7 @@ export class Shell {
     this.#command = undefined;
     this.#capture = new Capture();
     this.directory = this.#workspace;
-    await new Files(this.#guest).remove(stateFileOf(await this.#guest()));
+    await new Files(this.#guest, this.#workspace).remove(stateFileOf(await this.#guest()));
   }
 
   async #liveBash(): Promise<Bash> {
@@ -151,7 +169,8 @@ export class Shell {
   }
 
   async #startBash(): Promise<Bash> {
-    const bash = new Bash(await this.#guest(), this.#workspace, (chunk) => {
+    const bash = new Bash(await this.#guest(), this.#workspace, this.#secrets.variables, (bytes) => {
+      const chunk = this.#masking.push(bytes);
       this.#capture.add(chunk);
       this.#showLive?.(chunk);
     });

@@ -111,13 +111,11 @@ describe('view', () => {
 test('what is not a text file is refused with the reason', async () => {
   const { box, view, replace, create } = openEditor({
     binary: 'a\0b',
-    image: Buffer.from('89504e470d0a1a0a0000', 'hex'),
     'folder/f': '',
   });
   box.sh('mkfifo pipe; truncate -s 11M large; ln -s loop loop');
   for (const [path, reason] of [
     ['binary', 'binary file'],
-    ['image', 'an image'],
     ['pipe', 'a pipe'],
     ['/dev/null', 'a device'],
     ['large', 'limit is 10 MB'],

@@ -1,12 +1,11 @@
 // Brings a file out of the sandbox, or says why the editor cannot work on it and what can.
 import { withCommas } from '../../host/text.js';
+import { describeImage } from '../../model/images.js';
 import type { FileInfo, Files } from '../../sandbox/files.js';
 import { ToolError } from '../tool.js';
 import { decodeFile, type TextFile } from './text-file.js';
 
 export const MAX_FILE_BYTES = 10 * 1024 * 1024;
-
-const IMAGE = /^(\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a[^\0]{0,7}\0|RIFF.{4}WEBP)/s;
 
 export async function loadBytes(files: Files, { kind, size, realPath }: FileInfo): Promise<Buffer> {
   if (kind === 'folder') throw new ToolError('It is a folder. Give the path of a file.');
@@ -26,8 +25,8 @@ function tooLarge(size: number): ToolError {
 }
 
 export function requireText(bytes: Buffer): TextFile {
-  if (IMAGE.test(bytes.toString('latin1', 0, 16))) {
-    throw new ToolError('It is an image, and this tool handles only text. Inspect it with `file` or a script.');
+  if (describeImage(bytes)) {
+    throw new ToolError('It is an image, and this tool edits only text. Change it with a script.');
   }
   const file = decodeFile(bytes);
   if (file) return file;

@@ -1,6 +1,7 @@
 // Carries out the editor's actions in the sandbox. An edit is one atomic write, so a refusal changes nothing.
 import type { ActionOf } from '../../events/actions.js';
 import { counted, shorten } from '../../host/text.js';
+import { describeImage } from '../../model/images.js';
 import type { FileInfo } from '../../sandbox/files.js';
 import { GuestError } from '../../sandbox/guest.js';
 import { type ToolContext, ToolError, type ToolResult } from '../tool.js';
@@ -49,14 +50,21 @@ export async function run(action: ActionOf<'read_file' | 'edit_file'>, context: 
   }
 }
 
-async function view(info: FileInfo, action: ActionOf<'read_file'>, { sandbox }: ToolContext): Promise<ToolResult> {
+async function view(info: FileInfo, action: ActionOf<'read_file'>, context: ToolContext): Promise<ToolResult> {
+  const { sandbox } = context;
   const observation = { kind: 'file_read', path: info.realPath } as const;
   const name = shorten(info.realPath, 500);
   if (info.kind === 'folder')
     return { observation, text: `${name}:\n${await viewFolder(sandbox.files, info.realPath)}` };
-  const { text, encoding } = requireText(await loadBytes(sandbox.files, info));
+  const bytes = await loadBytes(sandbox.files, info);
+  const image = describeImage(bytes);
+  if (image) return { observation, text: `${name} (${image.mediaType})`, images: [bytes] };
+  const { text, encoding } = requireText(bytes);
   const facts = counted(countLines(text), 'line') + (encoding === UTF_8 ? '' : `, in ${encoding.name}`);
-  return { observation, text: `${name} (${facts}):\n${viewLines(text, action.startLine, action.endLine)}` };
+  return {
+    observation,
+    text: `${name} (${facts}):\n${viewLines(masked(text, context), action.startLine, action.endLine)}`,
+  };
 }
 
 async function create(
@@ -81,18 +89,19 @@ async function change(info: FileInfo, edit: TextEdit, context: ToolContext): Pro
   const { bytes, ignoring } = applyEdit(file, edit);
   const { observation, after } = await save(info.realPath, file.bytes, bytes, context);
   const loose = ignoring ? ` old_str matched only by ignoring ${ignoring}; new_str went in as given, so check it.` : '';
-  return { observation, text: `Edited ${info.realPath}.${loose}\n${snippet(file.text, after)}` };
+  return { observation, text: `Edited ${info.realPath}.${loose}\n${snippet(masked(file.text, context), after)}` };
 }
 
-async function save(path: string, before: Buffer | undefined, bytes: Buffer, { sandbox, blobs, signal }: ToolContext) {
+async function save(path: string, before: Buffer | undefined, bytes: Buffer, context: ToolContext) {
+  const { sandbox, blobs, signal } = context;
   if (bytes.length > MAX_FILE_BYTES) throw new ToolError('It would pass the limit of 10 MB. Use the terminal.');
   const reversal = await reversalOf(before, bytes, blobs);
   signal.throwIfAborted();
   await sandbox.files.write(path, bytes);
   // A new file has a real path only now.
   const realPath = before ? path : ((await sandbox.files.stat(path))?.realPath ?? path);
-  const after = textOf(bytes);
-  const diff = diffOf(textOf(before), after);
+  const after = textOf(bytes, context);
+  const diff = diffOf(textOf(before, context), after);
   return { observation: { kind: 'file_edited', path: realPath, diff, reversal } as const, after };
 }
 
@@ -104,16 +113,23 @@ async function undo(info: FileInfo, context: ToolContext): Promise<ToolResult> {
   const restored = await reverse(bytes, reversal, context.blobs);
   context.signal.throwIfAborted();
   await (restored ? files.write(path, restored) : files.remove(path));
-  const before = textOf(bytes);
-  const after = textOf(restored);
+  const before = textOf(bytes, context);
+  const after = textOf(restored, context);
   const observation = { kind: 'file_edited', path, diff: diffOf(before, after) } as const;
   if (!restored) return { observation, text: `Undid the creation of ${path}, which is now removed.` };
   return { observation, text: `Undid the last edit to ${path}.\n${snippet(before, after)}` };
 }
 
 /** A missing or binary file has no lines to show. */
-function textOf(bytes: Buffer | undefined): string {
-  return (bytes && decodeFile(bytes)?.text) ?? '';
+function textOf(bytes: Buffer | undefined, context: ToolContext): string {
+  return masked((bytes && decodeFile(bytes)?.text) ?? '', context);
+}
+
+/** Before a line is clipped, which could leave half a secret. Line by line if need be, so that each keeps its number. */
+function masked(text: string, { sandbox: { secrets } }: ToolContext): string {
+  const whole = secrets.mask(text);
+  if (whole === text || countLines(whole) === countLines(text)) return whole;
+  return text.replace(/.+/g, (line) => secrets.mask(line));
 }
 
 function snippet(before: string, after: string): string {

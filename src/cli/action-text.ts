@@ -1,0 +1,51 @@
+// An action in words, for the account and for whoever is asked to approve it.
+import type { Action, Edit } from '../events/actions.js';
+
+export function titleOf(action: Action): string {
+  switch (action.kind) {
+    case 'run_command': {
+      const reset = action.reset ? '(new shell) ' : '';
+      if (action.isInput) return `$ ${reset}(typing) ${action.command}`;
+      return `$ ${reset}${action.command || (reset ? '' : '(waiting)')}`;
+    }
+    case 'read_file': {
+      const range =
+        action.startLine === undefined ? '' : `, lines ${action.startLine} to ${action.endLine ?? 'the end'}`;
+      return `Read ${action.path}${range}`;
+    }
+    case 'edit_file':
+      return `${action.edit.kind === 'create' ? 'Write' : action.edit.kind === 'undo' ? 'Undo in' : 'Edit'} ${action.path}`;
+    case 'track_tasks':
+      return 'Tasks';
+    case 'think':
+      return `Think\n${action.thought}`;
+    case 'recall':
+      return `Recall ${action.query}`;
+    case 'finish':
+      return 'Report';
+    case 'call_tool':
+      return `${action.tool} ${JSON.stringify(action.input)}`;
+  }
+}
+
+/** With nothing left out, each line indented. */
+export function wholeAction(action: Action): string {
+  const parts = [titleOf(action), ...(action.kind === 'edit_file' ? editLines(action.edit) : [])];
+  return parts.join('\n').replace(/^/gm, '  ');
+}
+
+function editLines(edit: Edit): string[] {
+  const marked = (sign: string, text: string) => text.replace(/\n$/, '').replace(/^/gm, sign);
+  switch (edit.kind) {
+    case 'create':
+      return [marked('+', edit.text)];
+    case 'replace':
+      return [marked('-', edit.oldText), marked('+', edit.newText)];
+    case 'insert':
+      return [`after line ${edit.afterLine}:`, marked('+', edit.text)];
+    case 'replace_lines':
+      return [`in place of lines ${edit.startLine} to ${edit.endLine}:`, marked('+', edit.text)];
+    case 'undo':
+      return [];
+  }
+}

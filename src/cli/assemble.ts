@@ -1,0 +1,88 @@
+// Makes the SDK's options out of what the user has chosen.
+import { CodeActAgent } from '../agent/code-act.js';
+import { maskingCondenser, summarizingCondenser } from '../agent/condenser.js';
+import { secretsFrom } from '../conversation/parts.js';
+import type { ConversationOptions, WorkspaceOptions } from '../conversation/settings.js';
+import type { ConfirmationPolicy } from '../events/confirmation.js';
+import type { ModelSettings } from '../events/settings.js';
+import { UsageError } from '../host/errors.js';
+import { configFile } from '../host/folders.js';
+import { Model } from '../model/model.js';
+import { ensemble, modelAnalyzer, patternAnalyzer } from '../safety/analyzer.js';
+import { confirmAlways, confirmNever, confirmRisky } from '../safety/policy.js';
+import { providerOf } from './choices.js';
+import type { Choices } from './options.js';
+
+const POLICIES = { never: confirmNever, risky: confirmRisky, always: confirmAlways };
+
+export function modelFrom(choices: Choices): Model {
+  const { model: name, baseUrl, contextWindow, maxOutputTokens, reasoningEffort, temperature, retries } = choices;
+  if (!name) {
+    throw new UsageError(
+      'No model is set. Pass --model anthropic/claude-sonnet-4-5 (or another provider/model), set LLM_MODEL, or put ' +
+        `"model:" in ${configFile(process.env)}. The key goes in LLM_API_KEY. \`glovebox demo\` needs neither.`,
+    );
+  }
+  const { timeoutSeconds, toolCalls, fallbackModel, fallbackBaseUrl } = choices;
+  const second = fallbackModel && { ...fallbackModel, baseUrl: fallbackBaseUrl ?? fallbackModel.baseUrl };
+  const fallback = second ? beside(second, choices) : undefined;
+  const tuning = { contextWindow, maxOutputTokens, reasoningEffort, temperature, retries, timeoutSeconds, toolCalls };
+  return Model.fromSettings({ name, baseUrl, ...tuning, fallback });
+}
+
+export function policyFrom({
+  confirm = 'never',
+  threshold,
+  askWhenUnknown,
+  allow,
+  ask,
+  deny,
+}: Choices): ConfirmationPolicy {
+  const options = { threshold, askWhenUnknown, rules: { allow, ask, deny } };
+  return POLICIES[confirm](options);
+}
+
+export function workspaceFrom({ workspace, sandbox, network, allowHosts }: Choices): WorkspaceOptions {
+  return { path: workspace, sandbox, network: { mode: network, allowHosts } };
+}
+
+export function conversationOptions(choices: Choices, model = modelFrom(choices)): ConversationOptions {
+  const { iterations, budget, seconds, verify, checkpointBytes: maxBytes, maxSize, keepFirst } = choices;
+  const { condenserModel, confirmModel } = choices;
+  return {
+    agent: new CodeActAgent({ model }),
+    workspace: workspaceFrom(choices),
+    limits: { iterations, budget, seconds },
+    condenser:
+      choices.condenser === 'mask'
+        ? maskingCondenser({ maxSize, keepFirst })
+        : summarizingCondenser({
+            maxSize,
+            keepFirst,
+            model: condenserModel ? companion(condenserModel, choices) : undefined,
+          }),
+    confirmation: policyFrom(choices),
+    analyzer: confirmModel
+      ? ensemble([patternAnalyzer(), modelAnalyzer(companion(confirmModel, choices))])
+      : patternAnalyzer(),
+    secrets: secretsFrom(process.env, choices.secrets ?? []),
+    verify: verify ? { command: verify, tries: choices.verifyTries, seconds: choices.verifySeconds } : null,
+    checkpoints: typeof maxBytes === 'number' ? { maxBytes } : maxBytes,
+    stuckDetection: choices.stuckDetection,
+  };
+}
+
+/** A second model of the same provider is at the same address, unless it has its own. */
+function beside(other: ModelSettings, { model = '', baseUrl }: Choices): ModelSettings {
+  return providerOf(other.name) === providerOf(model) ? { ...other, baseUrl: other.baseUrl ?? baseUrl } : other;
+}
+
+/** LLM_API_KEY is the first model's. One that is elsewhere takes its provider's usual variable. */
+function companion(other: ModelSettings, choices: Choices): Model {
+  const settings = beside(other, choices);
+  const isSameAccount =
+    providerOf(other.name) === providerOf(choices.model ?? '') && settings.baseUrl === choices.baseUrl;
+  return Model.fromSettings(settings, {
+    env: isSameAccount ? process.env : { ...process.env, LLM_API_KEY: undefined },
+  });
+}

@@ -1,0 +1,21 @@
+// The settings with which the command line takes over a stored conversation.
+import type { Home } from '../conversation/home.js';
+import { UsageError } from '../host/errors.js';
+import { type Flags, fromFlags, fromSettings, gatherChoices, override } from './choices.js';
+import type { Choices } from './options.js';
+
+export async function choicesToResume(home: Home, id: string, flags: Flags): Promise<Choices> {
+  const given = fromFlags(flags);
+  const earlier = await home.settings(id);
+  if (!earlier) {
+    if (given.workspace && given.model) return override({}, given);
+    throw new UsageError(`The settings of ${id} cannot be read. Give --workspace, --model and the others again.`);
+  }
+  const advice = 'Resume it from the program that has it.';
+  if (earlier.agent !== 'codeact') throw new UsageError(`${id} was run by the agent "${earlier.agent}". ${advice}`);
+  if (!['patterns', 'patterns+model'].includes(earlier.analyzer.name)) {
+    throw new UsageError(`The actions of ${id} were rated by the analyzer "${earlier.analyzer.name}". ${advice}`);
+  }
+  // An imported conversation brings no settings of its own.
+  return earlier.model ? override(fromSettings(earlier), given) : gatherChoices(flags);
+}

@@ -1,0 +1,93 @@
+// What has happened for good: what was set, spent and done to the files. A rewind takes none of it back.
+import type { Action } from '../events/actions.js';
+import type { Event, EventOf, Status } from '../events/events.js';
+import type { Settings } from '../events/settings.js';
+import { addCharge, type Metrics, NO_METRICS } from './metrics.js';
+import { Rewinds } from './rewinds.js';
+
+const MAY_CHANGE_FILES: readonly Action['kind'][] = ['run_command', 'edit_file', 'call_tool'];
+
+export interface Ledger {
+  seq: number;
+  status: Status;
+  settings?: Settings;
+  total: Metrics;
+  thisRun: Metrics;
+  /** The window that a refusal revealed, until the model's settings change. */
+  learntWindow?: number;
+  firstCheckpoint?: EventOf<'checkpoint'>;
+  lastCheckpoint?: EventOf<'checkpoint'>;
+  /** The latest event at which the agent may have changed files; 0 if there is none. */
+  lastEffect: number;
+  isHavingEffect: boolean;
+  /** Must be known before the fold starts: see `loadState`. */
+  rewinds: Rewinds;
+  /** The events that could not be read. */
+  unreadable: number[];
+}
+
+export function emptyLedger(): Ledger {
+  return {
+    seq: 0,
+    status: 'idle',
+    total: NO_METRICS,
+    thisRun: NO_METRICS,
+    lastEffect: 0,
+    isHavingEffect: false,
+    rewinds: new Rewinds([]),
+    unreadable: [],
+  };
+}
+
+export function foldLedger(ledger: Ledger, event: Event): void {
+  ledger.seq = event.seq;
+  switch (event.type) {
+    case 'settings':
+      if (JSON.stringify(event.settings.model) !== JSON.stringify(ledger.settings?.model))
+        ledger.learntWindow = undefined;
+      ledger.settings = event.settings;
+      break;
+    case 'run_started':
+      ledger.status = 'running';
+      ledger.thisRun = NO_METRICS;
+      break;
+    case 'run_ended':
+      ledger.status = event.status;
+      break;
+    case 'rewound':
+    case 'copied':
+      ledger.status = 'idle';
+      ledger.isHavingEffect = false;
+      break;
+    case 'reply':
+    case 'model_call':
+      ledger.total = addCharge(ledger.total, event);
+      ledger.thisRun = addCharge(ledger.thisRun, event);
+      break;
+    case 'condensation':
+      ledger.learntWindow = event.window ?? ledger.learntWindow;
+      break;
+    case 'action':
+    case 'verification_started':
+      ledger.isHavingEffect = event.type !== 'action' || MAY_CHANGE_FILES.includes(event.action.kind);
+      if (ledger.isHavingEffect) ledger.lastEffect = event.seq;
+      break;
+    case 'observation':
+    case 'verification':
+      if (ledger.isHavingEffect) ledger.lastEffect = event.seq;
+      ledger.isHavingEffect = false;
+      break;
+    case 'checkpoint':
+      ledger.firstCheckpoint ??= event;
+      ledger.lastCheckpoint = event;
+      break;
+    case 'unknown':
+      ledger.unreadable.push(event.seq);
+      break;
+  }
+}
+
+/** Whether the agent may have changed files since the last checkpoint in the log, as after a crash. */
+export function hasUnrecordedEffect({ lastEffect, lastCheckpoint }: Ledger): boolean {
+  return lastCheckpoint !== undefined && lastEffect > lastCheckpoint.after;
+}

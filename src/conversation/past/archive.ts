@@ -1,0 +1,146 @@
+// A conversation as one file: gzipped JSON lines, with a header, the events, the blobs, and the checkpoints in pieces.
+import { pipeline, Readable } from 'node:stream';
+import { createGunzip, createGzip } from 'node:zlib';
+import * as z from 'zod';
+import type { Event } from '../../events/events.js';
+import { JsonObject, parseJson } from '../../events/json.js';
+import { GloveboxError, messageOf, UsageError } from '../../host/errors.js';
+import { readEvent } from '../../store/stored-event.js';
+import type { Home } from '../home.js';
+import { newId } from '../open.js';
+import { DEFAULT_SETTINGS } from '../settings.js';
+import { blobsOf, type Copy, checkpointsIn, createCopy } from './copy.js';
+import { storedBlobs } from './fork.js';
+import { recordsOf, storedFiles } from './records.js';
+
+const VERSION = 1;
+/** Of the events and blobs, which an import holds in memory. */
+const MAX_LOG_BYTES = 2 ** 30;
+const MAX_LINE_BYTES = 2 ** 27;
+const NEWLINE = 10;
+
+const Header = z.object({ glovebox: z.literal('export'), version: z.number(), conversation: z.string().max(100) });
+const Line = z.union([
+  z.object({ event: JsonObject }),
+  z.object({ blob: z.string() }),
+  z.object({ files: z.string() }),
+]);
+
+export interface ExportOptions {
+  /** Whether the checkpoints go along. Default: only if it has never had a secret, which a file could hold. */
+  files?: boolean;
+}
+
+export interface ImportOptions {
+  /** Default: a new folder in the current one, or the current one if the export has no files. */
+  workspace?: string;
+  /** What unpacks the files, and later runs the agent. Default: `auto`. */
+  sandbox?: string;
+}
+
+export async function hasHadSecrets(home: Home, id: string): Promise<boolean> {
+  return (await home.eventsOfType(id, 'settings')).some(({ settings }) => settings.secrets.length > 0);
+}
+
+export async function* exportConversation(home: Home, id: string, options: ExportOptions): AsyncGenerator<Uint8Array> {
+  const lines = Readable.from(linesOf(home, id, options)).map((line) => `${JSON.stringify(line)}\n`);
+  // A failure destroys the last stream, and so reaches its reader.
+  yield* pipeline(lines, createGzip(), () => {});
+}
+
+async function* linesOf(home: Home, idOrPrefix: string, options: ExportOptions): AsyncGenerator<object> {
+  const { id, settings } = await recordsOf(home, idOrPrefix);
+  yield { glovebox: 'export', version: VERSION, conversation: id };
+  const blobs: string[] = [];
+  const checkpoints: string[] = [];
+  for await (const event of home.events(id)) {
+    blobs.push(...blobsOf(event));
+    checkpoints.push(...checkpointsIn([event]));
+    yield { event };
+  }
+  for await (const bytes of storedBlobs(home, id, blobs)) yield { blob: Buffer.from(bytes).toString('base64') };
+  if (checkpoints.length === 0 || !(options.files ?? !(await hasHadSecrets(home, id)))) return;
+  const files = await storedFiles(home, id, settings.sandbox);
+  try {
+    for await (const piece of files.pack(checkpoints)) yield { files: piece.toString('base64') };
+  } finally {
+    await files.close();
+  }
+}
+
+/** The bytes are not trusted. Of the settings, only a stricter network mode is kept. */
+export async function importConversation(
+  home: Home,
+  bytes: AsyncIterable<Uint8Array>,
+  options: ImportOptions,
+): Promise<Copy> {
+  const lines = readLines(bytes);
+  const header = Header.safeParse(parseJson((await lines.next()).value ?? '')).data;
+  if (!header) throw damaged('it does not start as one');
+  if (header.version > VERSION)
+    throw new UsageError('This export is from a newer Glovebox. Upgrade, and import it again.');
+
+  const events: Event[] = [];
+  const blobs: Buffer[] = [];
+  let pack: AsyncIterable<Buffer> | undefined;
+  let size = 0;
+  while (!pack) {
+    const { value: text, done } = await lines.next();
+    if (done) break;
+    size += text.length;
+    if (size > MAX_LOG_BYTES)
+      throw new UsageError("The export's log is over the limit of 1 GB. Export a fork from an earlier event.");
+    const line = parseLine(text);
+    if ('event' in line) events.push(readEvent(header.conversation, events.length + 1, JSON.stringify(line.event)));
+    else if ('blob' in line) blobs.push(Buffer.from(line.blob, 'base64'));
+    else pack = packFrom(line.files, lines);
+  }
+  if (events.length === 0) throw damaged('it holds no event');
+
+  const id = newId();
+  const { workspace = pack ? `glovebox-${id}` : '.', sandbox = 'auto' } = options;
+  const mode = events.findLast((event) => event.type === 'settings')?.settings.network.mode ?? 'public';
+  const settings = { ...DEFAULT_SETTINGS, workspace, sandbox, network: { mode, allowHosts: [] } };
+  return createCopy(home, id, { how: 'import', from: header.conversation, events, blobs, pack }, settings);
+}
+
+async function* packFrom(first: string, lines: AsyncIterable<string>): AsyncGenerator<Buffer> {
+  yield Buffer.from(first, 'base64');
+  for await (const text of lines) {
+    const line = parseLine(text);
+    if (!('files' in line)) throw damaged('its parts are out of order');
+    yield Buffer.from(line.files, 'base64');
+  }
+}
+
+function parseLine(text: string): z.infer<typeof Line> {
+  const line = Line.safeParse(parseJson(text)).data;
+  if (line) return line;
+  throw damaged('a line of it cannot be read');
+}
+
+/** gzip's own checksum tells a whole file from one that was cut or changed. */
+async function* readLines(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string, undefined> {
+  let parts: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (let chunk of pipeline(Readable.from(bytes), createGunzip(), () => {})) {
+      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE)) {
+        yield Buffer.concat([...parts, chunk.subarray(0, end)]).toString();
+        chunk = chunk.subarray(end + 1);
+        parts = [];
+        size = 0;
+      }
+      parts.push(chunk);
+      size += chunk.length;
+      if (size > MAX_LINE_BYTES) throw damaged('a line of it is over the limit of 128 MB');
+    }
+  } catch (error) {
+    throw error instanceof GloveboxError ? error : damaged(messageOf(error));
+  }
+  if (size > 0) throw damaged('its last line is cut short');
+}
+
+function damaged(why: string): UsageError {
+  return new UsageError(`This is not a whole Glovebox export: ${why}. Make it again with \`glovebox export\`.`);
+}

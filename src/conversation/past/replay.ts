@@ -1,0 +1,147 @@
+// Repeats a conversation's actions in another folder. The replay is a conversation of its own, whose agent is a list.
+import { type Agent, say } from '../../agent/agent.js';
+import type { Action } from '../../events/actions.js';
+import { type Call, callsOf } from '../../events/reply.js';
+import { UsageError } from '../../host/errors.js';
+import { counted, shorten } from '../../host/text.js';
+import { BACKEND_NAMES } from '../../sandbox/backends.js';
+import { defaultTools } from '../../tools/default-tools.js';
+import type { Tool } from '../../tools/tool.js';
+import { Conversation } from '../conversation.js';
+import type { Home } from '../home.js';
+import { rewindsOf } from '../load.js';
+import { secretsFrom } from '../parts.js';
+import { Rewinds } from '../rewinds.js';
+import type { ConversationOptions, WorkspaceOptions } from '../settings.js';
+import { steadyText } from '../steady-text.js';
+import { claimFolder, fillFolder, recordsOf } from './records.js';
+
+const NOT_REPEATED: readonly Action['kind'][] = ['think', 'recall', 'finish'];
+const NEW_SHELL = /^\[This is a new shell.*\n/;
+
+export interface ReplayOptions extends Pick<ConversationOptions, 'limits' | 'confirmation' | 'secrets'> {
+  /** A folder that is missing or empty gets the files that the conversation started with. */
+  workspace: string | (WorkspaceOptions & { path: string });
+  /** Default: `defaultTools()`. The calls of any other tool are left out, and count as differences. */
+  tools?: readonly Tool[];
+}
+
+export interface Difference {
+  /** Of the recorded action. */
+  seq: number;
+  recorded: string;
+  replayed: string;
+}
+
+export interface Replay {
+  /** Ready to run. */
+  conversation: Conversation;
+  /** Fills as it runs. Times, durations and the workspace's path do not count. */
+  differences: Difference[];
+}
+
+interface Step {
+  seq: number;
+  call: Call;
+  /** Set for a user's own tool. */
+  tool?: string;
+  result: string;
+}
+
+export async function replay(home: Home, idOrPrefix: string, options: ReplayOptions): Promise<Replay> {
+  const { id, settings, checkpoints } = await recordsOf(home, idOrPrefix);
+  const { tools = defaultTools(), workspace: where, ...others } = options;
+  const given = typeof where === 'string' ? { path: where } : where;
+  if (typeof given?.path !== 'string') throw new UsageError('Name the folder to replay in with --workspace.');
+  const { workspace, isEmpty } = await claimFolder(given.path, home);
+  if (isEmpty && checkpoints[0]) await fillFolder(home, id, { ...settings, workspace }, checkpoints[0].id);
+
+  const differences: Difference[] = [];
+  const conversation = await Conversation.start({
+    ...others,
+    agent: repeater(await stepsOf(home, id, workspace), tools, differences),
+    workspace: {
+      path: workspace,
+      sandbox: given.sandbox ?? BACKEND_NAMES.find((name) => name === settings.sandbox),
+      network: {
+        mode: given.network?.mode ?? settings.network.mode,
+        allowHosts: given.network?.allowHosts ?? settings.network.allowHosts,
+      },
+    },
+    limits: { ...others.limits, iterations: others.limits?.iterations ?? null },
+    confirmation: others.confirmation ?? settings.confirmation,
+    secrets: others.secrets ?? secretsFrom(home.env, settings.secrets),
+    stuckDetection: false,
+    env: home.env,
+  });
+  await home.send(conversation.id, `Replay of ${id}`);
+  return { conversation, differences };
+}
+
+/** The actions that were started and not rewound, as they would be in `workspace`. */
+async function stepsOf(home: Home, id: string, workspace: string): Promise<Step[]> {
+  const rewinds = new Rewinds(await rewindsOf(home, id));
+  const steps: Step[] = [];
+  let calls: Call[] = [];
+  let oldPath = /$^/;
+  const moved = (text: string, path = workspace) => text.replace(oldPath, () => path);
+  for await (const event of home.events(id)) {
+    if (event.type === 'settings')
+      oldPath = new RegExp(`${event.settings.workspace.replace(/\W/g, '\\$&')}(?![\\w-]|\\.\\w)`, 'g');
+    if (rewinds.covers(event.seq)) continue;
+    if (event.type === 'reply') calls = callsOf(event);
+    const call = calls.find((each) => 'callId' in event && each.id === event.callId);
+    const last = steps.at(-1);
+    if (call && event.type === 'action' && !NOT_REPEATED.includes(event.action.kind)) {
+      const written = moved(call.arguments, JSON.stringify(workspace).slice(1, -1));
+      const tool = event.action.kind === 'call_tool' ? event.action.tool : undefined;
+      steps.push({
+        seq: event.seq,
+        call: { type: 'call', id: call.id, name: call.name, arguments: written },
+        tool,
+        result: '',
+      });
+    } else if (event.type === 'observation' && last?.call.id === event.callId) {
+      last.result = moved(event.text);
+    }
+  }
+  return steps;
+}
+
+function repeater(steps: Step[], tools: readonly Tool[], differences: Difference[]): Agent {
+  const waiting = steps.values();
+  let current: Step | undefined;
+  return {
+    name: 'replay',
+    tools,
+    step({ messages }, { onWarning }) {
+      const compare = ({ seq, result: recorded }: Step, replayed: string) => {
+        const where = firstDifference(recorded, replayed);
+        if (!where) return;
+        differences.push({ seq, recorded, replayed });
+        onWarning(`The result differs from that of event ${seq}, ${where}`);
+      };
+      const last = messages.findLast((message) => message.role === 'tool');
+      if (current && last) compare(current, last.text);
+      for (current = waiting.next().value; current; current = waiting.next().value) {
+        const { call, tool } = current;
+        if (!tool || tools.some(({ name }) => name === tool))
+          return { type: 'reply', parts: [call], ending: 'complete' };
+        compare(current, `[not repeated: there is no tool ${tool} here]`);
+      }
+      const which = differences.map(({ seq }) => seq).join(', ');
+      const verdict = which
+        ? `Results differ at ${counted(differences.length, 'event')}: ${which}.`
+        : 'Every result is the same.';
+      return say(`Replayed ${counted(steps.length, 'action')}. ${verdict}`);
+    },
+  };
+}
+
+function firstDifference(recorded: string, replayed: string): string | undefined {
+  const [then = [], now = []] = [recorded, replayed].map((text) => text.replace(NEW_SHELL, '').split('\n'));
+  const longer = then.length > now.length ? then : now;
+  const line = longer.findIndex((_, index) => steadyText(then[index] ?? '\0') !== steadyText(now[index] ?? '\0'));
+  const shown = (lines: string[]) => shorten(lines[line] ?? '(no such line)', 200);
+  return line < 0 ? undefined : `first in line ${line + 1}:\nthen: ${shown(then)}\nnow:  ${shown(now)}`;
+}
