@@ -4,4 +4,4 @@ if (major < 20 || (major === 20 && minor < 19)) {
   console.error(`glovebox: this is Node ${process.versions.node}. Install Node 20.19 or later.`);
   process.exit(1);
 }
-await import('../dist/cli.js');
+process.getBuiltinModule('node:module').createRequire(import.meta.url)('../dist/cli.cjs');

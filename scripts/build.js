@@ -2,15 +2,15 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildGuest, buildHost } from './bundle.js';
+import { buildCommandLine, buildGuest, buildSdk } from './bundle.js';
 import { root } from './dependencies.js';
 import { noticesFor } from './notices.js';
 
-const [host] = await Promise.all([buildHost(), buildGuest()]);
-writeFileSync(join(root, 'dist', 'THIRD-PARTY-NOTICES.txt'), noticesFor(host));
+const [sdk, commandLine] = await Promise.all([buildSdk(), buildCommandLine(), buildGuest()]);
+writeFileSync(join(root, 'dist', 'THIRD-PARTY-NOTICES.txt'), noticesFor([sdk, ...commandLine]));
 
 for (const name of readdirSync(join(root, 'dist', 'chunks'))) {
-  if (!host.outputs[`dist/chunks/${name}`]) rmSync(join(root, 'dist', 'chunks', name), { force: true });
+  if (!sdk.outputs[`dist/chunks/${name}`]) rmSync(join(root, 'dist', 'chunks', name), { force: true });
 }
 
 if (process.argv.includes('--types')) {

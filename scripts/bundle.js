@@ -1,4 +1,4 @@
-// The two bundles: the guest, which runs inside the sandbox, and everything else.
+// The bundles: the guest, which runs inside the sandbox, the SDK, and the command line.
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname } from 'node:path';
@@ -54,13 +54,38 @@ export async function buildGuest() {
 }
 
 /** @returns {Promise<import('esbuild').Metafile>} */
-export function buildHost() {
+export function buildSdk() {
   return bundle({
-    entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts' },
+    entryPoints: ['src/index.ts'],
     outdir: 'dist',
     format: 'esm',
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
     plugins: [lazyBuiltins],
   });
+}
+
+/** Large, and not needed on the way to the first request. Each gets a file of its own. */
+const HEAVY = { '@pydantic/genai-prices': 'prices', yaml: 'yaml', unbash: 'unbash' };
+
+/**
+ * One CommonJS file starts sooner than many modules. What is imported lazily is still evaluated only when it is used.
+ * @returns {Promise<import('esbuild').Metafile[]>}
+ */
+export function buildCommandLine() {
+  const apart = Object.entries(HEAVY).map(([name, file]) =>
+    bundle({ entryPoints: [name], outfile: `dist/vendor/${file}.cjs`, format: 'cjs' }),
+  );
+  const alias = Object.fromEntries(Object.entries(HEAVY).map(([name, file]) => [name, `./vendor/${file}.cjs`]));
+  const main = bundle({
+    entryPoints: ['src/cli/main.ts'],
+    outfile: 'dist/cli.cjs',
+    format: 'cjs',
+    alias,
+    external: Object.values(alias),
+    define: { 'import.meta.url': 'ownUrl' },
+    banner: { js: "'use strict';const ownUrl = require('node:url').pathToFileURL(__filename).href;" },
+    plugins: [lazyBuiltins],
+  });
+  return Promise.all([main, ...apart]);
 }

@@ -6,11 +6,12 @@ import { root } from './dependencies.js';
 const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 
 /**
- * @param {import('esbuild').Metafile} bundle
+ * @param {import('esbuild').Metafile[]} bundles
  * @returns {string}
  */
-export function noticesFor(bundle) {
-  const folders = new Set(Object.keys(bundle.inputs).flatMap((input) => PACKAGE_FOLDER.exec(input) ?? []));
+export function noticesFor(bundles) {
+  const inputs = bundles.flatMap((bundle) => Object.keys(bundle.inputs));
+  const folders = new Set(inputs.flatMap((input) => PACKAGE_FOLDER.exec(input) ?? []));
   const notices = [...folders].sort().map((folder) => noticeFor(join(root, folder)));
   return ['Glovebox bundles the packages below. Each keeps its own licence.\n', ...notices].join(
     `\n${'-'.repeat(80)}\n`,

@@ -187,7 +187,7 @@ describe('the sandbox', () => {
       `mkdir -p lib/glovebox; cp -r ${root}/{bin,dist,package.json} lib/glovebox; ln -s ${root}/node_modules lib/glovebox`,
     );
     const model = await scriptedModel([
-      sh('echo > lib/glovebox/dist/cli.js || mv lib other || mv lib/glovebox lib/other'),
+      sh('echo > lib/glovebox/dist/cli.cjs || mv lib other || mv lib/glovebox lib/other'),
     ]);
     const child = spawn(process.execPath, ['lib/glovebox/bin/glovebox.js', 'run', 'Go.', ...modelFlags(model)], {
       cwd: box.workspace,

@@ -128,10 +128,14 @@ function statusOf(error: unknown): number {
   return error instanceof UsageError ? EXIT.usage : EXIT.failed;
 }
 
+async function main(): Promise<void> {
+  await program.parseAsync().catch((error: unknown) => {
+    status = statusOf(error);
+  });
+  await drained();
+  const fault = outputFault();
+  process.exit(fault ? statusOf(fault) : status);
+}
+
 process.on('uncaughtException', (error) => process.exit(statusOf(error)));
-await program.parseAsync().catch((error: unknown) => {
-  status = statusOf(error);
-});
-await drained();
-const fault = outputFault();
-process.exit(fault ? statusOf(fault) : status);
+void main();
