@@ -14,10 +14,11 @@ const large = Number(process.argv[2] ?? 50_000);
 if (!Number.isInteger(large) || large < 1) throw new Error('Usage: node bench/checkpoints.js [FILES]');
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'glovebox-bench-')));
 
-/** @returns {Promise<typeof import('../src/workspace/checkpoints.js') & typeof import('../src/sandbox/backends.js')>} */
+/** @returns {Promise<typeof import('../src/workspace/checkpoints.js') & typeof import('../src/sandbox/backends.js') & typeof import('../src/sandbox/settings.js')>} */
 async function load() {
   const outfile = join(root, 'checkpoints.mjs');
-  const contents = "export * from './workspace/checkpoints.ts'; export * from './sandbox/backends.ts';";
+  const contents =
+    "export * from './workspace/checkpoints.ts'; export * from './sandbox/backends.ts'; export * from './sandbox/settings.ts';";
   const resolveDir = fileURLToPath(new URL('../src', import.meta.url));
   await build({ stdin: { contents, resolveDir }, bundle: true, format: 'esm', platform: 'node', outfile });
   return import(pathToFileURL(outfile).href);
@@ -63,15 +64,15 @@ async function time(rounds, work, prepare) {
 }
 
 try {
-  const { Checkpoints, EMPTY, backendNamed } = await load();
-  const backend = await backendNamed('bubblewrap');
+  const { Checkpoints, EMPTY, backendFor, DEFAULT_SANDBOX: settings } = await load();
+  const backend = await backendFor(settings, process.env);
   const rows = [];
   for (const files of [10, 500, large]) {
     const workspace = makeRepository(files);
     // Git reads again any file from the last few seconds, and a real project is older than that.
     await sleep(3100);
     const privateFolder = join(root, `private-${files}`);
-    const checkpoints = new Checkpoints({ backend, workspace, privateFolder, hostEnv: process.env });
+    const checkpoints = new Checkpoints({ backend, settings, workspace, privateFolder, hostEnv: process.env });
     const record = () => checkpoints.record();
     /** @param {number} round */
     const edit = (round) => writeFileSync(join(workspace, 'package-0/module-0/file-0.js'), `// ${round}\n`);
@@ -85,6 +86,7 @@ try {
     mkdirSync(folder);
     const copy = new Checkpoints({
       backend,
+      settings,
       workspace: folder,
       privateFolder: `${folder}-private`,
       hostEnv: process.env,

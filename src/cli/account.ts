@@ -51,11 +51,18 @@ export class Account {
     ];
     const hosts = network.allowHosts.map((host) => `, ${host}`).join('');
     this.#line(`Conversation ${id} in ${workspace}`, 'bold');
-    this.#line(`${model?.name ?? agent} · sandbox ${sandbox} · network ${network.mode}${hosts}`, 'dim');
+    this.#line(
+      `${model?.name ?? agent} · sandbox ${[sandbox.name, sandbox.ssh, sandbox.image].filter(Boolean).join(' ')}${settings.mode === 'mount' ? '' : ` · mode ${settings.mode}`} · network ${network.mode}${hosts}`,
+      'dim',
+    );
     this.#line(`Limits: ${[...caps, ...guards].filter(Boolean).join(' · ')}`, 'dim');
   }
 
   delta({ type, text }: Delta): void {
+    if (type === 'progress') {
+      this.#line(BAR + text, 'dim');
+      return;
+    }
     if (type === 'output') {
       const shown = linesOf(text).slice(0, Math.max(0, FIRST_LINES - this.#liveLines.length));
       this.#liveLines.push(...shown);
@@ -128,6 +135,9 @@ export class Account {
       case 'model_retry':
         this.#hasStreamedText = false;
         this.#remark(`${event.cause} Trying again in ${duration(event.waitSeconds)}.`);
+        break;
+      case 'sandbox_waiting':
+        this.#line(`… ${event.stage}`, 'dim');
         break;
       case 'warning':
         this.#remark(event.text);

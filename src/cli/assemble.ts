@@ -10,6 +10,7 @@ import { configFile } from '../host/folders.js';
 import { Model } from '../model/model.js';
 import { ensemble, modelAnalyzer, patternAnalyzer } from '../safety/analyzer.js';
 import { confirmAlways, confirmNever, confirmRisky } from '../safety/policy.js';
+import { checkExtra, type SandboxOptions } from '../sandbox/settings.js';
 import { providerOf } from './choices.js';
 import type { Choices } from './options.js';
 
@@ -42,8 +43,18 @@ export function policyFrom({
   return POLICIES[confirm](options);
 }
 
-export function workspaceFrom({ workspace, sandbox, network, allowHosts }: Choices): WorkspaceOptions {
-  return { path: workspace, sandbox, network: { mode: network, allowHosts } };
+export function workspaceFrom(choices: Choices): WorkspaceOptions & { sandbox: SandboxOptions } {
+  const { workspace, mode, network, allowHosts, services, ports, gitRemotes } = choices;
+  const { image, dockerfile, packages, runtime, joinNetwork, ssh, memory, cpus, pids } = choices;
+  const { volumes, workdir, forwardEnv, startupSeconds } = choices;
+  const engine = { image, dockerfile, packages, extras: choices.extras?.map(checkExtra), runtime, joinNetwork, ssh };
+  const name = choices.sandbox ?? (ssh ? 'remote' : undefined);
+  return {
+    path: workspace,
+    mode,
+    sandbox: { name, ...engine, memory, cpus, pids, volumes, workdir, forwardEnv, startupSeconds },
+    network: { mode: network, allowHosts, services, ports, gitRemotes },
+  };
 }
 
 export function conversationOptions(choices: Choices, model = modelFrom(choices)): ConversationOptions {

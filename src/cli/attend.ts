@@ -67,6 +67,7 @@ function showAsJson(conversation: Conversation): undefined {
     printJson(event);
     if (event.type === 'warning') complain(event.text);
   });
+  conversation.on('delta', ({ type, text }) => type === 'progress' && complain(text));
 }
 
 async function showAsAccount(conversation: Conversation): Promise<{ lastRequest: number | undefined }> {

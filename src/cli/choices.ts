@@ -23,6 +23,9 @@ export function fromEnvironment(): Choices {
     const text = option.variable && process.env[option.variable];
     if (text) choose(choices, option, text, option.variable ?? '');
   }
+  // OpenHands' variable. Its manual writes `ro,overlay` as one mode.
+  const volumes = process.env.SANDBOX_VOLUMES?.replace(/:(ro|rw),overlay\b/g, ':overlay').split(',');
+  if (volumes) choices.volumes = volumes.map((volume) => volume.trim()).filter(Boolean);
   return choices;
 }
 
@@ -34,15 +37,10 @@ export async function fromConfigFile(): Promise<Choices> {
 }
 
 /** Those that flags can change a part of. The SDK keeps the rest by itself. */
-export function fromSettings({
-  model,
-  condenser,
-  analyzer,
-  confirmation,
-  verify,
-  secrets,
-  network,
-}: Settings): Choices {
+export function fromSettings(settings: Settings): Choices {
+  const { model, condenser, analyzer, confirmation, verify, secrets } = settings;
+  const { allowHosts, services, ports, gitRemotes } = settings.network;
+  const { volumes, packages, extras, forwardEnv } = settings.sandbox;
   const { name, fallback, ...tuning } = model ?? { name: undefined };
   // One that shared the model's address goes on sharing it, should that change.
   const companion = (other?: ModelSettings) =>
@@ -61,7 +59,8 @@ export function fromSettings({
     verifyTries: verify?.tries,
     verifySeconds: verify?.seconds,
     secrets,
-    allowHosts: network.allowHosts,
+    ...{ allowHosts, services, ports, gitRemotes },
+    ...{ volumes, packages, extras, forwardEnv },
   };
 }
 
@@ -86,6 +85,7 @@ export function override(weaker: Choices, stronger: Choices): Choices {
     for (const name of ['contextWindow', 'maxOutputTokens', 'toolCalls'] as const) delete kept[name];
     if (providerOf(weaker.model) !== providerOf(stronger.model)) delete kept.baseUrl;
   }
+  if (stronger.image || stronger.dockerfile) Object.assign(kept, { image: undefined, dockerfile: undefined });
   if (stronger.fallbackModel !== undefined) delete kept.fallbackBaseUrl;
   const merged = { ...kept, ...stronger };
   for (const name of LISTS) {

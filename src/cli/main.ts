@@ -64,7 +64,7 @@ addRunOptions(
     'try the store, the sandbox and the model, and name each fix',
     () => import('./commands/doctor.js'),
   ),
-  { only: ['Model', 'workspace', 'sandbox'] },
+  { only: ['Model', 'workspace', 'Sandbox'], except: ['secret'] },
 );
 
 program.commandsGroup('Steer a run in another process:');
@@ -104,7 +104,10 @@ addRunOptions(
   command('replay <id>', 'repeat the actions in another folder, with no model', () => import('./commands/replay.js'))
     .option('--workspace <DIR>', 'where; a new or empty folder gets the files from the start', collect)
     .option('--json', JSON_HELP),
-  { only: ['Sandbox', 'Approvals', 'max-time'], except: ['workspace', 'checkpoints', 'confirm-model'] },
+  {
+    only: ['Workspace', 'Sandbox', 'Network', 'Approvals', 'max-time'],
+    except: ['workspace', 'checkpoints', 'confirm-model'],
+  },
 );
 command('export <id>', 'pack a conversation into one file', () => import('./commands/export.js'))
   .option('-o, --output <FILE>', 'default: standard output, or ID.glovebox at a terminal')

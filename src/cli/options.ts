@@ -2,16 +2,20 @@
 import type { Command } from 'commander';
 import { DEFAULT_LIMITS } from '../conversation/settings.js';
 import { ConfirmationPolicy } from '../events/confirmation.js';
-import { type ModelSettings, NetworkPolicy, ReasoningEffort } from '../events/settings.js';
+import { type ModelSettings, NetworkPolicy, ReasoningEffort, WorkspaceMode } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import { shorten } from '../host/text.js';
 import { BACKEND_NAMES, type BackendName } from '../sandbox/backends.js';
+import type { SandboxOptions } from '../sandbox/settings.js';
 import { amount, BadValue, bytes, count, decimal, oneOf, orNone, seconds, wholeNumber } from './values.js';
 
 const MAX_VALUE_CHARACTERS = 4096;
 
 /** What one source has chosen. What it leaves out is up to the next. Null is the word "none". */
-export interface Choices extends Omit<ModelSettings, 'name' | 'fallback'>, Partial<Record<ListName, string[]>> {
+export interface Choices
+  extends Omit<ModelSettings, 'name' | 'fallback'>,
+    Omit<SandboxOptions, 'name' | ListName>,
+    Partial<Record<ListName, string[]>> {
   workspace?: string;
   model?: string;
   fallbackModel?: ModelSettings | null;
@@ -32,12 +36,26 @@ export interface Choices extends Omit<ModelSettings, 'name' | 'fallback'>, Parti
   threshold?: ConfirmationPolicy['threshold'];
   askWhenUnknown?: boolean;
   confirmModel?: ModelSettings | null;
+  mode?: WorkspaceMode;
   sandbox?: BackendName;
   network?: NetworkPolicy['mode'];
 }
 
 /** Each source adds to these, and "none" empties one. */
-export const LISTS = ['allowHosts', 'secrets', 'allow', 'ask', 'deny'] as const;
+export const LISTS = [
+  'volumes',
+  'packages',
+  'extras',
+  'forwardEnv',
+  'allowHosts',
+  'services',
+  'ports',
+  'gitRemotes',
+  'secrets',
+  'allow',
+  'ask',
+  'deny',
+] as const;
 type ListName = (typeof LISTS)[number];
 
 export interface Option {
@@ -102,20 +120,54 @@ export const GROUPS: Record<string, Option[]> = {
       stuckDetection: isOn(text),
     })),
   ],
-  Sandbox: [
+  Workspace: [
     option('workspace DIR', 'the folder to work in (default: the current one)', (workspace) => ({ workspace })),
+    option('mode MODE', 'mount (default) edits in place; overlay and clone wait for `glovebox apply`', (text) => ({
+      mode: oneOf(WorkspaceMode.options, text),
+    })),
+    list('volume HOST:GUEST[:ro|rw|overlay]', 'show the sandbox a further folder', 'volumes'),
+    option('workdir DIR', 'where the shell starts', (workdir) => ({ workdir })),
+    option('checkpoints SIZE', 'the most that they may take up, or "none" (default: 1g)', (text) => ({
+      checkpointBytes: orNone(bytes, text),
+    })),
+  ],
+  Sandbox: [
     option('sandbox NAME', `${BACKEND_NAMES.join(', ')} (default: auto); local is no sandbox at all`, (text) => ({
       sandbox: oneOf(BACKEND_NAMES, text),
     })),
+    option('image REF', 'run in this container image', (image) => ({ image })),
+    option('dockerfile FILE', 'build the image from this', (dockerfile) => ({ dockerfile })),
+    list('package NAME', 'build this system package on top of the image', 'packages'),
+    list('extra NAME', 'build python or browser on top of the image', 'extras'),
+    option('runtime NAME', 'an OCI runtime, such as runsc for gVisor', (runtime) => ({ runtime })),
+    option('ssh USER@HOST', 'the machine of the sandbox "remote"', (ssh) => ({ ssh })),
+    option('memory SIZE', 'such as 2g, or "none" (default: 3/4 of the machine)', (text) => ({
+      memory: orNone(bytes, text),
+    })),
+    option('cpus N', 'such as 1.5 (default: none)', (text) => ({ cpus: orNone(decimal, text) })),
+    option('pids N', 'processes and threads, or "none" (default: 4096)', (text) => ({
+      pids: orNone(wholeNumber, text),
+    })),
+    list('env NAME', 'pass this variable in', 'forwardEnv', { isQuiet: true }),
+    list('secret NAME', 'pass this variable in, and mask it in all output', 'secrets', { isQuiet: true }),
+    option('startup-timeout TIME', 'give up on a start that makes no progress (default: 2m)', (text) => ({
+      startupSeconds: seconds(text),
+    })),
+  ],
+  Network: [
     option(
       'network MODE',
       'public (default; refuses this machine and private addresses), allowlist or none',
       (text) => ({ network: oneOf(NetworkPolicy.shape.mode.options, text) }),
     ),
-    list('allow-host HOST[:PORT]', 'let the sandbox reach this host, whatever its address', 'allowHosts'),
-    list('secret NAME', 'hand the sandbox this variable, masked in all output', 'secrets', { isQuiet: true }),
-    option('checkpoints SIZE', 'the most that they may take up, or "none" (default: 1g)', (text) => ({
-      checkpointBytes: orNone(bytes, text),
+    list('allow-host HOST[:PORT]', 'let the sandbox reach this host, *.domain or @preset', 'allowHosts'),
+    list('service [PORT:]HOST:PORT', "put this TCP service on the sandbox's loopback", 'services'),
+    list('port [HOST_PORT:]PORT', 'put this port of the sandbox on your loopback', 'ports'),
+    list('git-remote URL,token=NAME[,push=BRANCH]', 'let git use this token, which stays outside', 'gitRemotes', {
+      isQuiet: true,
+    }),
+    option('join-network NAME', "join the engine's network, which passes by the policy", (joinNetwork) => ({
+      joinNetwork,
     })),
   ],
   Verification: [

@@ -1,7 +1,7 @@
 // Readers for the values of flags and settings. Each throws what it expected; the caller adds where the value came from.
 import { MAX_SECONDS } from '../conversation/settings.js';
 import { UsageError } from '../host/errors.js';
-import { shorten } from '../host/text.js';
+import { bytesIn, shorten } from '../host/text.js';
 
 export class BadValue extends Error {}
 
@@ -27,9 +27,8 @@ export function decimal(text: string): number {
 }
 
 export function bytes(text: string): number {
-  const [, size, unit = ''] = new RegExp(`^(${NUMBER}) ?([kmgt])(?:i?b)?$`).exec(text.toLowerCase()) ?? [];
-  const value = Math.ceil(Number(size) * 1024 ** ('kmgt'.indexOf(unit) + 1));
-  if (Number.isSafeInteger(value) && value > 0) return value;
+  const value = bytesIn(text);
+  if (value) return value;
   throw new BadValue('a size with its unit, such as 500m or 2g');
 }
 

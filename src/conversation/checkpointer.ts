@@ -1,6 +1,7 @@
 // Decides when the workspace is recorded, and whose changes a checkpoint holds. Recording starts as the model's
 // request goes out and only has to end before the next action, so it hides behind the model's thinking.
 import { messageOf } from '../host/errors.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
 import type { Checkpoints } from '../workspace/checkpoints.js';
 import { hasUnrecordedEffect } from './ledger.js';
 import type { Log } from './log.js';
@@ -13,6 +14,7 @@ const MAX_NAMED = 5;
 
 export class Checkpointer {
   #log: Log;
+  #sandbox: Sandbox;
   #open: () => Promise<Checkpoints>;
   #checkpoints: Promise<Checkpoints> | undefined;
   #recording: Promise<void> = Promise.resolve();
@@ -22,7 +24,8 @@ export class Checkpointer {
   /** The latest effect that a recording has looked at. One that finds no change logs nothing. */
   #seenEffect = 0;
 
-  constructor(log: Log, open: () => Promise<Checkpoints>) {
+  constructor(log: Log, sandbox: Sandbox, open: () => Promise<Checkpoints>) {
+    this.#sandbox = sandbox;
     this.#log = log;
     this.#open = open;
   }
@@ -80,6 +83,7 @@ export class Checkpointer {
       const isFirst = this.#log.state.lastCheckpoint === undefined;
       const slow = isFirst ? setTimeout(() => this.#log.warn(SLOW_START), EXPLAIN_AFTER_MS) : undefined;
       try {
+        if (this.#isOn && by === 'agent') await this.#sandbox.bringBack();
         const checkpoint = await (await this.checkpoints)?.record(signal);
         if (checkpoint) logCheckpoint(this.#log, checkpoint, { by, after, evenIfSame });
       } catch (error) {

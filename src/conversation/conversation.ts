@@ -184,7 +184,7 @@ export class Conversation implements AsyncDisposable {
     const { log, settings, reportTo } = this.#opened;
     recover(log);
     if (JSON.stringify(settings) !== JSON.stringify(log.state.settings)) log.record({ type: 'settings', settings });
-    reportTo(log);
+    reportTo(log, (text) => notify(this.#listeners.delta, { type: 'progress', text }));
     return this.#opened;
   }
 

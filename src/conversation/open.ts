@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { Settings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf } from '../host/folders.js';
-import { backendNamed } from '../sandbox/backends.js';
+import { backendFor } from '../sandbox/backends.js';
 import { removePrivateFolder } from '../sandbox/private-folder.js';
 import { Sandbox, type SandboxEvent } from '../sandbox/sandbox.js';
 import type { Lease } from '../store/store.js';
@@ -21,7 +21,7 @@ interface Prepared {
   parts: Parts;
   sandbox: Sandbox;
   /** What the sandbox reports is held back until this is called. */
-  reportTo(log: Log): void;
+  reportTo(log: Log, onProgress: (line: string) => void): void;
 }
 
 export interface Opened extends Prepared {
@@ -86,8 +86,15 @@ export async function openCheckpoints(
   hostEnv: Environment,
 ): Promise<Checkpoints> {
   const { Checkpoints } = await import('../workspace/checkpoints.js');
-  const backend = await backendNamed(sandbox);
-  return new Checkpoints({ backend, workspace, privateFolder: privateFolderOf(id, hostEnv), hostEnv, ...checkpoints });
+  const backend = await backendFor(sandbox, hostEnv);
+  return new Checkpoints({
+    backend,
+    settings: sandbox,
+    workspace,
+    privateFolder: privateFolderOf(id, hostEnv),
+    hostEnv,
+    ...checkpoints,
+  });
 }
 
 async function prepare(
@@ -98,8 +105,8 @@ async function prepare(
 ): Promise<Prepared> {
   const parts = resolveParts(options, earlier, hostEnv);
   const settings = resolveSettings(options, parts, earlier, hostEnv);
-  const { workspace, network } = settings;
-  const backend = await backendNamed(settings.sandbox);
+  const { workspace, mode, network } = settings;
+  const backend = await backendFor(settings.sandbox, hostEnv);
   if (!backend.isolated && network.mode !== 'public') {
     throw new UsageError(
       `The network mode "${network.mode}" cannot be enforced without a sandbox. ` +
@@ -108,13 +115,26 @@ async function prepare(
   }
   const held: SandboxEvent[] = [];
   let target: Log | undefined;
+  let showProgress = (_line: string) => {};
   const report = (event: SandboxEvent) => (target ? target.record(event) : held.push(event));
   const privateFolder = privateFolderOf(id, hostEnv);
   return {
     settings,
     parts,
-    sandbox: new Sandbox({ backend, workspace, privateFolder, network, hostEnv, secrets: parts.secrets, report }),
-    reportTo(log) {
+    sandbox: new Sandbox({
+      backend,
+      settings: settings.sandbox,
+      workspace,
+      mode,
+      privateFolder,
+      network,
+      hostEnv,
+      secrets: parts.secrets,
+      report,
+      onProgress: (line) => showProgress(line),
+    }),
+    reportTo(log, onProgress) {
+      showProgress = onProgress;
       target = log;
       held.splice(0).forEach(report);
     },
@@ -122,6 +142,8 @@ async function prepare(
 }
 
 function completed(prepared: Prepared, home: Home, log: Log): Opened {
-  const checkpointer = new Checkpointer(log, () => openCheckpoints(log.id, prepared.settings, home.env));
+  const checkpointer = new Checkpointer(log, prepared.sandbox, () =>
+    openCheckpoints(log.id, prepared.settings, home.env),
+  );
   return { ...prepared, home, log, checkpointer };
 }

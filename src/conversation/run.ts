@@ -72,6 +72,7 @@ async function runOnce(given: Run, stopSandbox: boolean): Promise<Report> {
   if (run.signal.aborted) await sandbox.shell.stopCommand();
   const isCutShort = stopSandbox && outcome.status === 'finished' && sandbox.shell.state === 'running';
   if (isCutShort) log.warn('The agent finished while its last command was still running. That command is now stopped.');
+  await sandbox.bringBack().catch((fault: unknown) => log.warn(messageOf(fault)));
   await (stopSandbox ? sandbox.stop() : sandbox.checkGit());
   await checkpointer.endRun(run.signal.aborted ? AbortSignal.timeout(LAST_CHECKPOINT_MS) : given.signal);
   const report = {

@@ -3,15 +3,16 @@ import type { Agent } from '../agent/agent.js';
 import { type Condenser, sizes } from '../agent/condenser.js';
 import type { ConfirmationPolicy } from '../events/confirmation.js';
 import type { Limits, NetworkPolicy, Settings, Verification } from '../events/settings.js';
-import { NetworkPolicy as NetworkSchema } from '../events/settings.js';
+import { WorkspaceMode } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
-import { checkKeys } from '../host/options.js';
+import { changed, checkKeys, positive } from '../host/options.js';
 import type { Analyzer } from '../safety/analyzer.js';
 import { checkPolicy, confirmNever } from '../safety/policy.js';
 import type { Secrets } from '../safety/secrets.js';
 import type { BackendName } from '../sandbox/backends.js';
-import { checkAllowHost } from '../sandbox/egress/policy.js';
+import { checkNetwork, DEFAULT_NETWORK } from '../sandbox/egress/settings.js';
+import { checkSandbox, DEFAULT_SANDBOX, type SandboxOptions } from '../sandbox/settings.js';
 import { checkWorkspace } from '../sandbox/workspace.js';
 
 export const DEFAULT_LIMITS: Limits = { iterations: 500, budget: 10, seconds: null };
@@ -20,8 +21,9 @@ export const MAX_SECONDS = 24 * 24 * 60 * 60;
 const MAX_VERIFY_CHARACTERS = 100_000;
 
 export const DEFAULT_SETTINGS: Omit<Settings, 'workspace'> = {
-  sandbox: 'auto',
-  network: { mode: 'public', allowHosts: [] },
+  mode: 'mount',
+  sandbox: DEFAULT_SANDBOX,
+  network: DEFAULT_NETWORK,
   limits: DEFAULT_LIMITS,
   agent: 'codeact',
   condenser: { name: 'summary', ...sizes({}) },
@@ -36,9 +38,11 @@ export const DEFAULT_SETTINGS: Omit<Settings, 'workspace'> = {
 export interface WorkspaceOptions {
   /** Default: the current folder. */
   path?: string;
+  /** Default: `mount`. It cannot change on resume. */
+  mode?: WorkspaceMode;
   /** Default: `auto`, which never picks `local`. */
-  sandbox?: BackendName;
-  /** Default: `{ mode: 'public', allowHosts: [] }`. */
+  sandbox?: BackendName | SandboxOptions;
+  /** Default: `{ mode: 'public' }`. */
   network?: Partial<NetworkPolicy>;
 }
 
@@ -101,18 +105,17 @@ export function resolveSettings(
 ): Settings {
   const { workspace = {}, limits = {} } = options;
   const given = typeof workspace === 'string' ? { path: workspace } : workspace;
-  checkKeys(given, ['path', 'sandbox', 'network'], '`workspace`');
+  checkKeys(given, ['path', 'mode', 'sandbox', 'network'], '`workspace`');
   const { network = {} } = given;
-  checkKeys(network, ['mode', 'allowHosts'], '`workspace.network`');
+  checkKeys(network, Object.keys(DEFAULT_NETWORK), '`workspace.network`');
   const fallback = earlier ?? DEFAULT_SETTINGS;
   const { agent, condenser, analyzer, secrets } = parts;
+  const path = checkWorkspace(given.path ?? earlier?.workspace ?? '.', env);
   return {
-    workspace: checkWorkspace(given.path ?? earlier?.workspace ?? '.', env),
-    sandbox: given.sandbox ?? fallback.sandbox,
-    network: checkNetwork({
-      mode: network.mode ?? fallback.network.mode,
-      allowHosts: network.allowHosts ?? fallback.network.allowHosts,
-    }),
+    workspace: path,
+    mode: checkMode(given.mode, earlier?.mode),
+    sandbox: checkSandbox(given.sandbox ?? {}, fallback.sandbox, path, env),
+    network: checkNetwork(changed(fallback.network, network), env),
     limits: checkLimits(limits, fallback.limits),
     agent: agent.name,
     model: agent.model?.settings,
@@ -126,11 +129,12 @@ export function resolveSettings(
   };
 }
 
-function checkNetwork({ mode, allowHosts }: NetworkPolicy): NetworkPolicy {
-  const modes = NetworkSchema.shape.mode.options;
-  if (!modes.includes(mode)) throw new UsageError(`There is no network mode "${mode}". Use ${modes.join(', ')}.`);
-  if (!Array.isArray(allowHosts)) throw new UsageError('`allowHosts` must be a list, such as ["example.com"].');
-  return { mode, allowHosts: [...new Set(allowHosts.map(checkAllowHost))] };
+function checkMode(given: WorkspaceMode | undefined, earlier: WorkspaceMode | undefined): WorkspaceMode {
+  const mode = given ?? earlier ?? 'mount';
+  const modes = WorkspaceMode.options;
+  if (!modes.includes(mode)) throw new UsageError(`There is no workspace mode "${mode}". Use ${modes.join(', ')}.`);
+  if (!earlier || mode === earlier) return mode;
+  throw new UsageError(`This conversation's mode is "${earlier}", and cannot change. Fork it, or start a new one.`);
 }
 
 function checkLimits(given: Partial<Limits>, fallback: Limits): Limits {
@@ -169,9 +173,4 @@ function checkCheckpoints(given: Settings['checkpoints']): Settings['checkpoints
   if (given === null) return null;
   checkKeys(given, ['maxBytes'], '`checkpoints`, unless null for none,');
   return { maxBytes: positive(given.maxBytes, '`checkpoints.maxBytes`') };
-}
-
-function positive(value: number, name: string, most = Number.MAX_SAFE_INTEGER): number {
-  if (typeof value === 'number' && value > 0 && value <= most) return value;
-  throw new UsageError(`${name} must be above 0 and at most ${most}; not ${value}.`);
 }

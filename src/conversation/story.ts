@@ -103,7 +103,7 @@ function foldTurn(story: Story, event: Event): void {
       story.wasted = NONE_WASTED;
       break;
     case 'notice':
-      if (event.reason !== 'moved') story.conclusion = undefined;
+      if (event.reason !== 'moved' && event.reason !== 'sandbox') story.conclusion = undefined;
       if (event.reason === 'faulty_reply') story.fault = undefined;
       break;
     case 'reply': {

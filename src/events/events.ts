@@ -49,7 +49,7 @@ export const EventBody = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('notice'),
     text: z.string(),
-    reason: z.enum(['faulty_reply', 'repetition', 'verification', 'resumed', 'moved']),
+    reason: z.enum(['faulty_reply', 'repetition', 'verification', 'resumed', 'moved', 'sandbox']),
   }),
   /** From Glovebox to the user. The agent does not see it. */
   z.object({ type: z.literal('warning'), text: z.string() }),
@@ -114,6 +114,8 @@ export const EventBody = z.discriminatedUnion('type', [
   z.object({ type: z.literal('rewound'), to: z.number() }),
   /** The events before this one are copied from the conversation `from`. */
   z.object({ type: z.literal('copied'), how: z.enum(['fork', 'import']), from: z.string() }),
+  /** A stage of the sandbox's start that is taking a while. */
+  z.object({ type: z.literal('sandbox_waiting'), stage: z.string() }),
   z.object({ type: z.literal('sandbox_started'), backend: z.string(), handle: z.string() }),
   z.object({ type: z.literal('network_allowed'), host: z.string(), port: z.number() }),
   z.object({ type: z.literal('network_refused'), host: z.string(), port: z.number(), reason: z.string() }),
@@ -154,4 +156,4 @@ export function sourceOf(body: EventBody): Envelope['source'] {
 }
 
 /** Shown to viewers as it happens, and never logged: the event that follows holds the whole. */
-export type Delta = { type: 'text' | 'reasoning' | 'output'; text: string };
+export type Delta = { type: 'text' | 'reasoning' | 'output' | 'progress'; text: string };

@@ -33,10 +33,53 @@ export type ModelSettings = z.infer<typeof ModelSettings>;
 export const NetworkPolicy = z.object({
   /** `public` refuses the host itself and private addresses. `allowlist` and `none` refuse everything. */
   mode: z.enum(['public', 'allowlist', 'none']),
-  /** `HOST` or `HOST:PORT`. Allowed in `public` and `allowlist` mode, whatever their address. */
+  /** `HOST`, `HOST:PORT`, `*.DOMAIN` or `@PRESET`. Allowed in `public` and `allowlist` mode, whatever their address. */
   allowHosts: z.array(z.string()),
+  /** `[INSIDE_PORT:]HOST:PORT`: a TCP service that appears on the sandbox's loopback. */
+  services: z.array(z.string()),
+  /** `[HOST_PORT:]INSIDE_PORT`: a port of the sandbox that appears on the host's loopback. */
+  ports: z.array(z.string()),
+  /** `URL,token=VARIABLE[,push=BRANCH…]`: a git remote whose token is attached outside the sandbox. */
+  gitRemotes: z.array(z.string()),
 });
 export type NetworkPolicy = z.infer<typeof NetworkPolicy>;
+
+/** A cap that is absent takes its default where that can be enforced. `null` lifts it. */
+const cap = z.number().nullable().optional();
+
+export const SandboxSettings = z.object({
+  /** The back end, or `auto`. */
+  name: z.string(),
+  image: z.string().optional(),
+  /** Absolute. Stands in for an image. */
+  dockerfile: z.string().optional(),
+  /** System packages, and `python` or `browser`, to build on top of the image. */
+  packages: z.array(z.string()),
+  extras: z.array(z.enum(['python', 'browser'])),
+  /** An OCI runtime, such as `runsc`. */
+  runtime: z.string().optional(),
+  /** An engine's network, which passes by the network policy. */
+  joinNetwork: z.string().optional(),
+  /** For `remote`: `[USER@]HOST[:PORT]`. */
+  ssh: z.string().optional(),
+  /** In bytes. */
+  memory: cap,
+  cpus: cap,
+  pids: cap,
+  /** `HOST:GUEST:ro|rw|overlay`, with both paths absolute. */
+  volumes: z.array(z.string()),
+  /** Where the shell starts: absolute, or relative to the workspace. */
+  workdir: z.string().optional(),
+  /** Names of the host's variables that are passed in, unmasked. */
+  forwardEnv: z.array(z.string()),
+  /** How long a start may go without progress. */
+  startupSeconds: z.number(),
+});
+export type SandboxSettings = z.infer<typeof SandboxSettings>;
+
+/** In place, copy-on-write, or in a private clone. */
+export const WorkspaceMode = z.enum(['mount', 'overlay', 'clone']);
+export type WorkspaceMode = z.infer<typeof WorkspaceMode>;
 
 export const Verification = z.object({
   command: z.string(),
@@ -50,7 +93,8 @@ export type Verification = z.infer<typeof Verification>;
 export const Settings = z.object({
   /** Absolute, with links resolved. */
   workspace: z.string(),
-  sandbox: z.string(),
+  mode: WorkspaceMode,
+  sandbox: SandboxSettings,
   network: NetworkPolicy,
   limits: Limits,
   agent: z.string(),

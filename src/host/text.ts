@@ -60,3 +60,10 @@ export function decodeText(bytes: Buffer): string {
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
   return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
 }
+
+/** Reads a size with its unit, such as `500m` or `2 GiB`. */
+export function bytesIn(text: string): number | undefined {
+  const [, size, unit = ''] = /^(\d*\.?\d+) ?([kmgt])(?:i?b)?$/.exec(text.toLowerCase()) ?? [];
+  const value = Math.ceil(Number(size) * 1024 ** ('kmgt'.indexOf(unit) + 1));
+  return Number.isSafeInteger(value) && value > 0 ? value : undefined;
+}

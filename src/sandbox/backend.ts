@@ -1,15 +1,29 @@
 // A back end puts the guest somewhere and hands back one byte stream to it. All else runs over that stream.
 import type { Readable, Writable } from 'node:stream';
+import type { SandboxSettings, WorkspaceMode } from '../events/settings.js';
 import type { Environment } from '../host/folders.js';
+import type { EnforcedLimits } from './limits.js';
 
-export interface SandboxSpec {
-  /** Absolute, with links resolved. It has the same path inside. */
-  workspace: string;
-  /** A host folder that lasts as long as the conversation, for its private home and /tmp. May not exist yet. */
+/** Says which sandbox is meant, and where its things are. */
+export interface SandboxPlace {
+  /** A host folder that lasts as long as the conversation, and is named by its id. May not exist yet. */
   privateFolder: string;
+  settings: SandboxSettings;
+  hostEnv: Environment;
+}
+
+export interface SandboxSpec extends SandboxPlace {
+  /** Absolute, with links resolved. It has the same path inside, in every mode. */
+  workspace: string;
+  mode: WorkspaceMode;
   /** The guest's bundle on the host: one CommonJS file, to be run by Node with an empty environment. */
   guestScript: string;
-  hostEnv: Environment;
+  /** Fires when the start is stopped, or has gone too long without a call of `stage` or `progress`. */
+  signal: AbortSignal;
+  /** Names what the start does next, such as "Pulling debian:12". The user is told if it takes a while. */
+  stage(text: string): void;
+  /** A line of output from that stage, for viewers. */
+  progress(line: string): void;
   /** For what the user should know while the sandbox runs. */
   warn(text: string): void;
 }
@@ -26,6 +40,12 @@ export interface Attachment {
   registries: string[];
   /** What the user should know about this sandbox. Each becomes a warning in the log. */
   warnings: string[];
+  /** What the model should know, such as that the packages which it installed are gone. */
+  notices?: string[];
+  /** The caps that are in force, and how to tell that one was hit. */
+  limits?: EnforcedLimits;
+  /** Where the workspace is on another machine: brings its changes here. Called before each checkpoint and at the end. */
+  bringBack?(): Promise<void>;
   /** Why the stream ended before the guest answered, and how to fix it. */
   explainFailure(): Promise<string>;
   /** Ends the guest and every process that it started. Safe to call twice. */
@@ -46,6 +66,7 @@ export interface ServiceSpec {
   readable: string[];
   /** A host folder that lasts, and that the agent's sandbox never sees. May not exist yet. */
   store: string;
+  settings: SandboxSettings;
   hostEnv: Environment;
 }
 
@@ -58,6 +79,14 @@ export interface Service {
   stop(): Promise<void>;
 }
 
+/** Something that takes up room and that no conversation needs. */
+export interface Leftover {
+  /** Such as "container glovebox-1f2e3d". */
+  description: string;
+  bytes?: number;
+  remove(): Promise<void>;
+}
+
 export interface Backend {
   readonly name: string;
   /** False if commands run on the host itself. There is then no egress proxy and no guard on git. */
@@ -68,4 +97,8 @@ export interface Backend {
   attach(spec: SandboxSpec): Promise<Attachment>;
   /** Throws a GloveboxError that names the fix if a program is missing. */
   startService(spec: ServiceSpec): Promise<Service>;
+  /** Removes what it keeps for one conversation outside the private folder, such as a container. None may be running. */
+  destroy?(place: SandboxPlace): Promise<void>;
+  /** What it has made for this state folder and could make again, less that of the conversations in `keep`. */
+  leftovers?(hostEnv: Environment, keep: ReadonlySet<string>): Promise<Leftover[]>;
 }

@@ -1,11 +1,13 @@
 // The back ends that can be chosen by name. Each is loaded only when it is used.
+import type { SandboxSettings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
+import type { Environment } from '../host/folders.js';
 import type { Backend } from './backend.js';
 
-export const BACKEND_NAMES = ['auto', 'bubblewrap', 'local'] as const;
+export const BACKEND_NAMES = ['auto', 'bubblewrap', 'docker', 'podman', 'apptainer', 'remote', 'local'] as const;
 export type BackendName = (typeof BACKEND_NAMES)[number];
 
-export async function backendNamed(name: string): Promise<Backend> {
+export async function backendFor({ name }: SandboxSettings, _hostEnv: Environment): Promise<Backend> {
   switch (name) {
     // `auto` never falls back to `local`.
     case 'auto':

@@ -1,16 +1,18 @@
 // A conversation's sandbox, over any back end. It starts when first needed, and again if the guest is lost.
 import * as z from 'zod';
 import type { BodyOf } from '../events/events.js';
-import type { NetworkPolicy } from '../events/settings.js';
+import type { NetworkPolicy, SandboxSettings, WorkspaceMode } from '../events/settings.js';
 import { GloveboxError } from '../host/errors.js';
 import { type Environment, packageFile } from '../host/folders.js';
-import type { Backend } from './backend.js';
+import type { Attachment, Backend } from './backend.js';
 import { Files } from './files.js';
 import { GitWatch } from './git-watch.js';
 import { Guest, GuestLost } from './guest.js';
+import { LimitWatch } from './limits.js';
 import { Network } from './network.js';
 import { NO_SECRETS, type SandboxSecrets } from './secrets.js';
 import { Shell } from './shell/shell.js';
+import { Startup } from './startup.js';
 
 const MAX_EXEC_OUTPUT_BYTES = 16 * 1024 * 1024;
 
@@ -27,16 +29,22 @@ const UNATTENDED = {
 
 const Exit = z.object({ exitCode: z.number(), stderr: z.string().max(16_000) });
 
-export type SandboxEvent = BodyOf<'sandbox_started' | 'warning' | 'network_allowed' | 'network_refused'>;
+export type SandboxEvent = BodyOf<
+  'sandbox_waiting' | 'sandbox_started' | 'notice' | 'warning' | 'network_allowed' | 'network_refused'
+>;
 
 export interface SandboxOptions {
   backend: Backend;
+  settings: SandboxSettings;
   workspace: string;
+  mode: WorkspaceMode;
   privateFolder: string;
   network: NetworkPolicy;
   hostEnv: Environment;
   secrets?: SandboxSecrets;
   report(event: SandboxEvent): void;
+  /** A line from a pull or a build. */
+  onProgress?(line: string): void;
 }
 
 export interface ExecOptions {
@@ -56,6 +64,8 @@ export interface ExecResult {
 interface Running {
   guest: Guest;
   network: Network | undefined;
+  attachment: Attachment;
+  limits: LimitWatch | undefined;
 }
 
 export class Sandbox {
@@ -67,6 +77,7 @@ export class Sandbox {
   #options: SandboxOptions;
   #gitWatch: GitWatch | undefined;
   #running: Promise<Running> | undefined;
+  #startup: Startup | undefined;
 
   constructor(options: SandboxOptions) {
     this.#options = options;
@@ -74,7 +85,11 @@ export class Sandbox {
     this.backend = options.backend;
     this.files = new Files(() => this.#guest(), options.workspace);
     this.secrets = options.secrets ?? NO_SECRETS;
-    this.shell = new Shell(() => this.#guest(), options.workspace, this.secrets);
+    this.shell = new Shell(
+      () => this.#guest(),
+      this.resolve(options.settings.workdir ?? options.workspace),
+      this.secrets,
+    );
     this.#gitWatch = options.backend.isolated ? new GitWatch(options) : undefined;
   }
 
@@ -100,6 +115,19 @@ export class Sandbox {
     return { ...value, stdout: output.toString() };
   }
 
+  /** For the model: the caps that were hit since the last call. It starts nothing. */
+  async limitsHit(): Promise<string[]> {
+    const running = await this.#running?.catch(() => undefined);
+    if (!running?.limits) return [];
+    const files = new Files(async () => running.guest, this.workspace);
+    return running.limits.newHits((path) => files.read(path, { length: 4096 }).then(String, () => ''));
+  }
+
+  /** Makes the workspace here as it is in a sandbox on another machine. It starts nothing. */
+  async bringBack(): Promise<void> {
+    await (await this.#running?.catch(() => undefined))?.attachment.bringBack?.();
+  }
+
   /** Sets aside, and reports, whatever the agent left that would make the user's git run code. */
   async checkGit(): Promise<void> {
     await this.#gitWatch?.check();
@@ -109,6 +137,7 @@ export class Sandbox {
   async stop(): Promise<void> {
     const stopping = this.#running;
     this.#running = undefined;
+    this.#startup?.abort(new GuestLost('The sandbox was stopped.'));
     await shutDown(await stopping?.catch(() => undefined));
     await this.#gitWatch?.end();
   }
@@ -127,30 +156,65 @@ export class Sandbox {
   }
 
   async #launch(): Promise<Running> {
-    const { backend, workspace, privateFolder, hostEnv, report } = this.#options;
-    await this.#gitWatch?.begin();
-    const warn = (text: string) => report({ type: 'warning', text });
-    const guestScript = packageFile('dist', 'guest.cjs');
-    const attachment = await backend.attach({ workspace, privateFolder, guestScript, hostEnv, warn });
+    const { settings, report } = this.#options;
+    const startup = new Startup(settings.startupSeconds, (stage) => report({ type: 'sandbox_waiting', stage }));
+    this.#startup = startup;
+    try {
+      await this.#gitWatch?.begin();
+      return await this.#connect(await this.#attach(startup), startup);
+    } catch (error) {
+      startup.signal.throwIfAborted();
+      throw error;
+    } finally {
+      startup.end();
+      if (this.#startup === startup) this.#startup = undefined;
+    }
+  }
+
+  #attach(startup: Startup): Promise<Attachment> {
+    const { backend, settings, workspace, mode, privateFolder, hostEnv, report, onProgress } = this.#options;
+    return backend.attach({
+      ...{ settings, workspace, mode, privateFolder, hostEnv },
+      guestScript: packageFile('dist', 'guest.cjs'),
+      signal: startup.signal,
+      stage: (text) => startup.stage(text),
+      progress(line) {
+        startup.noteProgress();
+        onProgress?.(line);
+      },
+      warn: (text) => report({ type: 'warning', text }),
+    });
+  }
+
+  async #connect(attachment: Attachment, startup: Startup): Promise<Running> {
+    const { backend, settings, hostEnv, report } = this.#options;
     const network = backend.isolated ? new Network(this.#options, attachment.registries) : undefined;
-    const env = { ...attachment.env, ...network?.variables, ...UNATTENDED };
+    const forwarded = settings.forwardEnv.flatMap((name) =>
+      hostEnv[name] === undefined ? [] : [[name, hostEnv[name]]],
+    );
+    const env = { ...attachment.env, ...UNATTENDED, ...Object.fromEntries(forwarded), ...network?.variables };
     const guest = new Guest(attachment, env, (channel, port) => {
       if (network) network.accept(channel, port);
       else channel.destroy();
     });
+    const giveUp = () => void guest.stop();
+    startup.stage("Waiting for the sandbox's first answer");
+    startup.signal.addEventListener('abort', giveUp);
     try {
+      startup.signal.throwIfAborted();
       await (network ? network.open(guest) : guest.ask({ op: 'ping' }, z.null()));
-    } catch {
-      await guest.stop();
-      throw new GloveboxError(await attachment.explainFailure());
+    } catch (error) {
+      await shutDown({ guest, network });
+      throw error instanceof GloveboxError ? error : new GloveboxError(await attachment.explainFailure());
     }
     report({ type: 'sandbox_started', backend: backend.name, handle: attachment.handle });
-    attachment.warnings.forEach(warn);
-    return { guest, network };
+    for (const text of attachment.warnings) report({ type: 'warning', text });
+    for (const text of attachment.notices ?? []) report({ type: 'notice', reason: 'sandbox', text });
+    return { guest, network, attachment, limits: attachment.limits && new LimitWatch(attachment.limits) };
   }
 }
 
-async function shutDown(running: Running | undefined): Promise<void> {
+async function shutDown(running: Pick<Running, 'guest' | 'network'> | undefined): Promise<void> {
   await running?.guest.stop();
   await running?.network?.close();
 }

@@ -20,6 +20,7 @@ const EARLIER_OUTPUT_CHARACTERS = 8000;
 
 const CONTROL_KEY = /^(?:C-|\^|ctrl[-+])([a-z\\])$/i;
 const STOPPED_JOB = /^\[\d+\][-+ ] +Stopped /m;
+const STARVED = /killed|memory|fork|temporarily unavailable|EAGAIN/i;
 const NEXT_MOVES = 'Send an empty command to wait, or with is_input send a line of text, or C-c to interrupt.';
 
 const Arguments = z.object({
@@ -115,9 +116,12 @@ async function report(seconds: number, preface: string, context: ToolContext): P
   const directoryBefore = sandbox.shell.directory;
   const progress = await sandbox.shell.wait({ timeoutMs: seconds * 1000, signal, onOutput: showOutput });
   const output = await shownOutput(sandbox.shell, MAX_OUTPUT_CHARACTERS - preface.length);
+  // A command can hit a cap and still succeed, but then it has as a rule said so.
+  const isQuietSuccess = progress.kind === 'done' && progress.exitCode === 0 && !STARVED.test(output.slice(-8000));
+  const caps = isQuietSuccess ? [] : (await sandbox.limitsHit()).map((hit) => `[${hit}]`);
   const result = (observation: ToolResult['observation'], ...notes: string[]) => ({
     observation,
-    text: lines(preface, output, ...notes),
+    text: lines(preface, output, ...caps, ...notes),
   });
 
   switch (progress.kind) {

@@ -1,5 +1,6 @@
 // Starts our scripts in a service sandbox.
 import { join } from 'node:path';
+import type { SandboxSettings } from '../events/settings.js';
 import { messageOf } from '../host/errors.js';
 import { contains, type Environment } from '../host/folders.js';
 import type { Backend, Service, ServiceSpec } from '../sandbox/backend.js';
@@ -9,6 +10,7 @@ import { CheckpointsUnavailable } from './unavailable.js';
 
 export interface Place {
   backend: Backend;
+  settings: SandboxSettings;
   /** Absolute, with links resolved. */
   workspace: string;
   privateFolder: string;
@@ -26,7 +28,7 @@ export function repositoryOf({ workspace, hostEnv }: Place): { top: string; gitF
 }
 
 export async function startService(place: Place, access: ServiceSpec['access'], script: string): Promise<Service> {
-  const { backend, workspace, hostEnv } = place;
+  const { backend, settings, workspace, hostEnv } = place;
   try {
     const { top, gitFolder } = repositoryOf(place);
     return await backend.startService({
@@ -35,6 +37,7 @@ export async function startService(place: Place, access: ServiceSpec['access'], 
       programs: PROGRAMS,
       workspace,
       access,
+      settings,
       readable: contains(workspace, gitFolder) ? [] : [gitFolder],
       store: storeOf(place),
       hostEnv,

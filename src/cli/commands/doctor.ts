@@ -8,12 +8,15 @@ import { callsOf } from '../../events/reply.js';
 import { GloveboxError, messageOf } from '../../host/errors.js';
 import { configFile } from '../../host/folders.js';
 import { dollars } from '../../host/text.js';
-import { backendNamed } from '../../sandbox/backends.js';
+import type { SandboxPlace } from '../../sandbox/backend.js';
+import { backendFor } from '../../sandbox/backends.js';
+import { DEFAULT_NETWORK } from '../../sandbox/egress/settings.js';
 import { removePrivateFolder } from '../../sandbox/private-folder.js';
 import { Sandbox } from '../../sandbox/sandbox.js';
+import { checkSandbox, DEFAULT_SANDBOX } from '../../sandbox/settings.js';
 import { checkWorkspace } from '../../sandbox/workspace.js';
 import { think } from '../../tools/think.js';
-import { modelFrom } from '../assemble.js';
+import { modelFrom, workspaceFrom } from '../assemble.js';
 import { type Flags, fromConfigFile, fromEnvironment, fromFlags, override } from '../choices.js';
 import { EXIT } from '../exit-status.js';
 import type { Choices } from '../options.js';
@@ -65,18 +68,20 @@ function report(label: string, text: string, style: Style): void {
 }
 
 /** On a scratch workspace unless one is named, so that `doctor` works from any folder. */
-async function trySandbox(
-  { sandbox: name = 'auto', workspace }: Choices,
-  warn: (text: string) => void,
-): Promise<string> {
+async function trySandbox(choices: Choices, warn: (text: string) => void): Promise<string> {
   const scratch = await realpath(await mkdtemp(join(tmpdir(), 'glovebox-doctor-')));
   let sandbox: Sandbox | undefined;
+  let place: SandboxPlace | undefined;
   try {
+    const workspace = checkWorkspace(choices.workspace ?? (await mkdtemp(join(scratch, 'workspace-'))), process.env);
+    const settings = checkSandbox(workspaceFrom(choices).sandbox, DEFAULT_SANDBOX, workspace, process.env);
+    const privateFolder = join(scratch, `doctor-${process.pid}`);
+    place = { settings, privateFolder, hostEnv: process.env };
     sandbox = new Sandbox({
-      backend: await backendNamed(name),
-      workspace: checkWorkspace(workspace ?? (await mkdtemp(join(scratch, 'workspace-'))), process.env),
-      privateFolder: join(scratch, 'private'),
-      network: { mode: 'none', allowHosts: [] },
+      backend: await backendFor(settings, process.env),
+      ...{ settings, workspace, mode: 'mount', privateFolder },
+      network: { ...DEFAULT_NETWORK, mode: 'none' },
+      onProgress: (line) => print(`${line}\n`, 'dim'),
       hostEnv: process.env,
       report: (event) => event.type === 'warning' && warn(event.text),
     });
@@ -90,6 +95,7 @@ async function trySandbox(
     return `${sandbox.backend.name} ran a command, and has: ${found.join(', ') || 'bash only'}`;
   } finally {
     await sandbox?.stop();
+    if (place) await sandbox?.backend.destroy?.(place).catch(() => {});
     await removePrivateFolder(scratch);
   }
 }

@@ -5,10 +5,11 @@ import * as z from 'zod';
 import type { Event } from '../../events/events.js';
 import { JsonObject, parseJson } from '../../events/json.js';
 import { GloveboxError, messageOf, UsageError } from '../../host/errors.js';
+import { checkSandbox } from '../../sandbox/settings.js';
 import { readEvent } from '../../store/stored-event.js';
 import type { Home } from '../home.js';
 import { newId } from '../open.js';
-import { DEFAULT_SETTINGS } from '../settings.js';
+import { DEFAULT_SETTINGS, type WorkspaceOptions } from '../settings.js';
 import { blobsOf, type Copy, checkpointsIn, createCopy } from './copy.js';
 import { storedBlobs } from './fork.js';
 import { recordsOf, storedFiles } from './records.js';
@@ -35,7 +36,7 @@ export interface ImportOptions {
   /** Default: a new folder in the current one, or the current one if the export has no files. */
   workspace?: string;
   /** What unpacks the files, and later runs the agent. Default: `auto`. */
-  sandbox?: string;
+  sandbox?: WorkspaceOptions['sandbox'];
 }
 
 export async function hasHadSecrets(home: Home, id: string): Promise<boolean> {
@@ -100,7 +101,13 @@ export async function importConversation(
   const id = newId();
   const { workspace = pack ? `glovebox-${id}` : '.', sandbox = 'auto' } = options;
   const mode = events.findLast((event) => event.type === 'settings')?.settings.network.mode ?? 'public';
-  const settings = { ...DEFAULT_SETTINGS, workspace, sandbox, network: { mode, allowHosts: [] } };
+  const network = { ...DEFAULT_SETTINGS.network, mode };
+  const settings = {
+    ...DEFAULT_SETTINGS,
+    workspace,
+    sandbox: checkSandbox(sandbox, DEFAULT_SETTINGS.sandbox, workspace, home.env),
+    network,
+  };
   return createCopy(home, id, { how: 'import', from: header.conversation, events, blobs, pack }, settings);
 }
 

@@ -85,7 +85,7 @@ describe('export and import', () => {
     for (const each of [id, fork.id]) {
       const settings = await there.home.settings(each);
       expect(settings).toMatchObject({
-        sandbox: 'auto',
+        sandbox: { name: 'auto' },
         network: { allowHosts: [] },
         limits: { budget: 10 },
         secrets: [],

@@ -42,7 +42,7 @@ export function checkpointAt(seq: number, checkpoints: Records['checkpoints']): 
 }
 
 /** For reading alone, which must work when the workspace is long gone. */
-export async function storedFiles(home: Home, id: string, sandbox: string): Promise<Checkpoints> {
+export async function storedFiles(home: Home, id: string, sandbox: Settings['sandbox']): Promise<Checkpoints> {
   const workspace = join(privateFolderOf(id, home.env), 'empty');
   await mkdir(workspace, { recursive: true, mode: 0o700 });
   return openCheckpoints(id, { sandbox, workspace, checkpoints: ROOMY }, home.env);

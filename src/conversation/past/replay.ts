@@ -3,8 +3,10 @@ import { type Agent, say } from '../../agent/agent.js';
 import type { Action } from '../../events/actions.js';
 import { type Call, callsOf } from '../../events/reply.js';
 import { UsageError } from '../../host/errors.js';
+import { changed } from '../../host/options.js';
 import { counted, shorten } from '../../host/text.js';
 import { BACKEND_NAMES } from '../../sandbox/backends.js';
+import { checkSandbox } from '../../sandbox/settings.js';
 import { defaultTools } from '../../tools/default-tools.js';
 import type { Tool } from '../../tools/tool.js';
 import { Conversation } from '../conversation.js';
@@ -57,16 +59,15 @@ export async function replay(home: Home, idOrPrefix: string, options: ReplayOpti
   if (isEmpty && checkpoints[0]) await fillFolder(home, id, { ...settings, workspace }, checkpoints[0].id);
 
   const differences: Difference[] = [];
+  const sandbox = checkSandbox(given.sandbox ?? {}, settings.sandbox, workspace, home.env);
   const conversation = await Conversation.start({
     ...others,
     agent: repeater(await stepsOf(home, id, workspace), tools, differences),
     workspace: {
       path: workspace,
-      sandbox: given.sandbox ?? BACKEND_NAMES.find((name) => name === settings.sandbox),
-      network: {
-        mode: given.network?.mode ?? settings.network.mode,
-        allowHosts: given.network?.allowHosts ?? settings.network.allowHosts,
-      },
+      mode: given.mode,
+      sandbox: { ...sandbox, name: BACKEND_NAMES.find((name) => name === sandbox.name) },
+      network: changed(settings.network, given.network ?? {}),
     },
     limits: { ...others.limits, iterations: others.limits?.iterations ?? null },
     confirmation: others.confirmation ?? settings.confirmation,

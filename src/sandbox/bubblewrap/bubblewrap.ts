@@ -19,7 +19,7 @@ export function bubblewrap(): Backend {
 
 async function attach(spec: SandboxSpec): Promise<Attachment> {
   try {
-    return launch(spec);
+    return await launch(spec);
   } catch (error) {
     if (!codeOf(error)) throw error;
     throw new GloveboxError(
@@ -29,9 +29,9 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
   }
 }
 
-function launch(spec: SandboxSpec): Attachment {
+async function launch(spec: SandboxSpec): Promise<Attachment> {
   const program = findBubblewrap(spec.hostEnv, spec.workspace);
-  const { mounts, env, registries, pinned, warnings } = prepareLayout(spec);
+  const { mounts, env, registries, pinned, warnings } = await prepareLayout(spec);
   const { child, isFiltered } = spawnSandbox(program, { mounts, command: GUEST_COMMAND }, spec.privateFolder);
   if (!isFiltered) {
     warnings.push(`There is no filter of system calls for ${process.arch}, so the sandbox has only its namespaces.`);

@@ -7,9 +7,9 @@ import { dirname, join } from 'node:path';
 import { configFile, contains, homeFolder, stateFolder } from '../../host/folders.js';
 import { routeTo } from '../../host/programs.js';
 import type { SandboxSpec } from '../backend.js';
-import { gitMounts } from '../git/mounts.js';
 import type { Mount } from '../mounts.js';
 import { userSettings } from '../user-settings.js';
+import { workspaceMounts } from '../workspace-mounts.js';
 import { HostView } from './host-view.js';
 import { showSystem, userName } from './system.js';
 import { showToolchains } from './toolchains.js';
@@ -42,11 +42,11 @@ export interface Layout {
 }
 
 /** Also makes the private folders. */
-export function prepareLayout(spec: SandboxSpec): Layout {
+export async function prepareLayout(spec: SandboxSpec): Promise<Layout> {
   const { workspace, privateFolder, hostEnv } = spec;
   const home = makePrivate(privateFolder, 'home');
   const tmp = makePrivate(privateFolder, 'tmp');
-  const git = gitMounts(workspace, hostEnv);
+  const git = await workspaceMounts(spec, { canOverlay: false });
   const hidden = [homeFolder(hostEnv), stateFolder(hostEnv), configFile(hostEnv), privateFolder];
   const view = new HostView(
     workspace,
@@ -57,7 +57,7 @@ export function prepareLayout(spec: SandboxSpec): Layout {
   const user = userSettings(hostEnv, workspace);
   for (const path of user.certificates) view.show(path);
 
-  const fromHost: Mount[] = [...view.mounts(), { kind: 'writable', path: workspace }, ...ownCode(spec), ...git.mounts];
+  const fromHost: Mount[] = [...view.mounts(), ...git.mounts, ...ownCode(spec)];
   const mounts: Mount[] = [
     { kind: 'writable', path: HOME, source: home },
     { kind: 'writable', path: '/tmp', source: tmp },
