@@ -14,6 +14,8 @@ export interface Caps {
 }
 
 export interface EnforcedLimits extends Caps {
+  /** For `doctor`: each default cap that is not in force, with the cause and the fix. */
+  lacking?: string[];
   /**
    * The text of the cgroup's `memory.events` (in v1, `memory.oom_control`) and `pids.events`; empty where unknown.
    * `readInside` reads a file in the sandbox, and gives '' if there is none.
@@ -31,6 +33,11 @@ export function capsOf({ memory, cpus, pids }: SandboxSettings): { asked: Caps; 
       ...(pids === undefined && { pids: DEFAULT_PIDS }),
     },
   };
+}
+
+export function describeCaps({ memory, cpus, pids }: Caps): string {
+  const caps = [memory && `${Math.round(memory / MIB)} MB`, cpus && `${cpus} CPUs`, pids && `${pids} processes`];
+  return caps.filter(Boolean).join(', ') || 'none';
 }
 
 /** Remembers the kernel's counts, so that each hit is reported once. */
@@ -53,7 +60,7 @@ export class LimitWatch {
       now.memory > this.#seen.memory &&
         `A process was killed for passing the sandbox's memory limit of ${Math.round(memory / MIB)} MB. Use less at once.`,
       now.pids > this.#seen.pids &&
-        `The sandbox's limit of ${pids} processes and threads was reached. Run fewer at once, and end those left over.`,
+        `The sandbox's limit of ${pids} processes and threads was reached. Run fewer at once, and end those left over: \`kill -9 -1\` ends them all and restarts the sandbox.`,
     ];
     this.#seen = now;
     return hits.filter((hit) => hit !== false);

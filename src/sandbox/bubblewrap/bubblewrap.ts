@@ -1,6 +1,7 @@
 // The default back end on Linux: the host's own programs, in namespaces of their own. No daemon and no image.
 import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';
 import type { Attachment, Backend, SandboxSpec } from '../backend.js';
+import { adviceOnCgroup, type Cgroup, makeCgroup } from '../cgroup/cgroup.js';
 import { watchPins } from '../git/watch-pins.js';
 import { adviceOnFailure } from './advice.js';
 import { GUEST_COMMAND, prepareLayout } from './layout.js';
@@ -18,9 +19,12 @@ export function bubblewrap(): Backend {
 }
 
 async function attach(spec: SandboxSpec): Promise<Attachment> {
+  const program = findBubblewrap(spec.hostEnv, spec.workspace);
+  const cgroup = makeCgroup(spec);
   try {
-    return await launch(spec);
+    return await launch(spec, program, cgroup);
   } catch (error) {
+    await cgroup.remove();
     if (!codeOf(error)) throw error;
     throw new GloveboxError(
       `The bubblewrap sandbox could not be set up: ${messageOf(error)}. ` +
@@ -29,10 +33,9 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
   }
 }
 
-async function launch(spec: SandboxSpec): Promise<Attachment> {
-  const program = findBubblewrap(spec.hostEnv, spec.workspace);
+async function launch(spec: SandboxSpec, program: string, cgroup: Cgroup): Promise<Attachment> {
   const { mounts, env, registries, pinned, warnings } = await prepareLayout(spec);
-  const { child, isFiltered } = spawnSandbox(program, { mounts, command: GUEST_COMMAND }, spec.privateFolder);
+  const { child, isFiltered } = spawnSandbox(program, { mounts, command: GUEST_COMMAND, cgroup }, spec.privateFolder);
   if (!isFiltered) {
     warnings.push(`There is no filter of system calls for ${process.arch}, so the sandbox has only its namespaces.`);
   }
@@ -50,7 +53,14 @@ async function launch(spec: SandboxSpec): Promise<Attachment> {
     env,
     registries,
     warnings,
-    explainFailure: async () => adviceOnFailure(await life.end(), program),
-    stop: async () => void (await life.end()),
+    limits: cgroup.limits,
+    async explainFailure() {
+      const stderr = await life.end();
+      return adviceOnCgroup(stderr) ?? adviceOnFailure(stderr, program);
+    },
+    async stop() {
+      await life.end();
+      await cgroup.remove();
+    },
   };
 }

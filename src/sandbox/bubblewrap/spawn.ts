@@ -1,10 +1,11 @@
 // Starts bubblewrap, with the same namespaces and filter for every kind of sandbox.
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { closeSync, openSync, unlinkSync, writeSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { GloveboxError } from '../../host/errors.js';
 import type { Environment } from '../../host/folders.js';
 import { findProgram } from '../../host/programs.js';
+import type { Cgroup } from '../cgroup/cgroup.js';
 import type { Mount } from '../mounts.js';
 import { adviceOnMissing } from './advice.js';
 import { INFO_DESCRIPTOR } from './life.js';
@@ -18,6 +19,7 @@ interface Plan {
   options?: string[];
   mounts: Mount[];
   command: readonly string[];
+  cgroup?: Cgroup;
 }
 
 export function findBubblewrap(hostEnv: Environment, workspace: string): string {
@@ -41,11 +43,17 @@ export function spawnSandbox(
 
   // On a descriptor, the options are not in the command line, where `pkill -f` would match the paths among them.
   const args = ['--args', feed(options.map((option) => `${option}\0`).join('')), ...plan.command];
-  return { child: start(program, args, fed, privateFolder), isFiltered: filter !== undefined };
+  const command = [...(plan.cgroup?.prefix ?? []), program, ...args];
+  return { child: start(command, plan.cgroup?.env ?? {}, fed, privateFolder), isFiltered: filter !== undefined };
 }
 
 /** What is fed goes in files that have no name, which cost less to set up than pipes. */
-function start(program: string, args: string[], fed: Buffer[], privateFolder: string): ChildProcess {
+function start(
+  [program = '', ...args]: string[],
+  env: Environment,
+  fed: Buffer[],
+  privateFolder: string,
+): ChildProcess {
   const files: number[] = [];
   try {
     for (const content of fed) {
@@ -58,7 +66,7 @@ function start(program: string, args: string[], fed: Buffer[], privateFolder: st
     }
     const stdio: StdioOptions = ['pipe', 'pipe', 'pipe', 'pipe', ...files];
     // Detached, so that Ctrl-C at a terminal reaches only us.
-    return spawn(program, args, { argv0: 'bwrap', cwd: '/', env: {}, stdio, detached: true });
+    return spawn(program, args, { argv0: basename(program), cwd: '/', env, stdio, detached: true });
   } finally {
     for (const file of files) closeSync(file);
   }
