@@ -1,0 +1,1 @@
+export const start = async () => ({ settings: { name: 'bubblewrap' } });

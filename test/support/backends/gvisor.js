@@ -1,0 +1,8 @@
+import { DEBIAN, startEngine, whyNoEngine } from '../engines.js';
+
+export const onlyByName = true;
+export const whyNot = whyNoEngine;
+export const start = async () => ({
+  ...(await startEngine('docker')),
+  settings: { name: 'docker', image: DEBIAN, runtime: 'runsc' },
+});
