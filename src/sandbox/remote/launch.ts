@@ -1,0 +1,143 @@
+// Starts our program on the far machine. If that machine lacks the program, or a Node for it, they are sent first.
+import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { machine as processorName } from 'node:os';
+import type { Readable } from 'node:stream';
+import { GloveboxError } from '../../host/errors.js';
+import { packageFile } from '../../host/folders.js';
+import { findProgram } from '../../host/programs.js';
+import type { SandboxSpec } from '../backend.js';
+import { prepareKit } from '../kit/kit.js';
+import { READY } from './requests.js';
+import { adviceOnSsh, type Machine, runThere, type Session } from './ssh.js';
+
+const ROOT = 'root="$HOME/.local/share/glovebox-remote"';
+const PROGRAM_FILES = ['package.json', 'dist/far.cjs', 'dist/guest.cjs'];
+const GOOD_NODES = 'v20.19.*|v20.[2-9][0-9].*|v2[1-9].*|v[3-9][0-9].*';
+const UNUSED_DAYS = 30;
+const MAX_GREETING_BYTES = 64 * 1024;
+const GREETING = new RegExp(`\n(${READY}|glovebox-needs [ -~]{1,200})\n`);
+
+export type Watch = Pick<SandboxSpec, 'signal' | 'stage' | 'progress'>;
+
+/** `name` is that of the conversation's folder there: letters, digits and dashes. */
+export async function launch(machine: Machine, name: string, watch: Watch): Promise<Session> {
+  const program = `program-${digest(PROGRAM_FILES.map((file) => readFileSync(packageFile(file))))}`;
+  const kit = `kit-${digest([process.version, process.arch, process.execPath])}`;
+  const sent = new Set<string>();
+  for (;;) {
+    watch.stage(`Connecting to ${machine.address}`);
+    const session = runThere(machine, startScript(program, kit, name));
+    const greeting = await unlessAborted(session, watch.signal, greetingOn(session.child.stdout));
+    if (greeting === READY) return session;
+    session.child.stdin.end();
+    session.child.stdout.resume();
+    const { stderr } = await unlessAborted(session, watch.signal, session.ended);
+    const [, need, system, processor] = greeting?.split(' ') ?? [];
+    if (!need || sent.has(need)) throw new GloveboxError(adviceOnSsh(machine.address, stderr));
+    sent.add(need);
+    if (need === 'program') {
+      await send(machine, program, [packageFile(), ...PROGRAM_FILES], 'Glovebox', watch);
+    } else if (need === 'node' && process.platform === 'linux' && system === 'Linux' && processor === processorName()) {
+      const { folder } = await prepareKit({ ...watch, ...machine, guestScript: packageFile('dist', 'guest.cjs') });
+      await send(machine, kit, [folder, '.'], 'Node', watch);
+    } else {
+      throw new GloveboxError(
+        `${machine.address} has no Node 20.19 or later, and this machine's cannot run on ${system} ${processor}. ` +
+          'Install Node there, on the PATH that a command run by ssh gets.',
+      );
+    }
+  }
+}
+
+function startScript(program: string, kit: string, name: string): string {
+  const needs = (what: string) => `{ echo; echo glovebox-needs ${what} $(uname -sm); exit; }`;
+  const far = `"$program/dist/far.cjs" "$root" ${name}`;
+  return [
+    ROOT,
+    `program="$root/code/${program}/ready"`,
+    `kit="$root/code/${kit}/ready"`,
+    `[ -e "$program" ] || ${needs('program')}`,
+    `touch -c "$program/.." "$kit/.." 2>/dev/null`,
+    `case "$(node -v 2>/dev/null)" in ${GOOD_NODES}) exec node ${far};; esac`,
+    `[ -e "$kit" ] || ${needs('node')}`,
+    `[ -e "$kit/loader" ] && exec "$kit/loader" --library-path "$kit" "$kit/runtime" ${far} "$kit"`,
+    `exec "$kit/runtime" ${far} "$kit"`,
+  ].join('; ');
+}
+
+/** The link `ready` comes last, so a folder is whole or not found, also when several are sent at once. */
+function receiveScript(id: string): string {
+  return [
+    'set -e',
+    ROOT,
+    `mkdir -p "$root/code/${id}"`,
+    'chmod 700 "$root"',
+    `cd "$root/code/${id}"`,
+    'part=$(mktemp -d part-XXXXXX)',
+    '(cd "$part" && tar -xof -) || { rm -rf "$part"; exit 1; }',
+    'ln -sn "$part" ready 2>/dev/null || rm -rf "$part"',
+    `find .. -mindepth 1 -maxdepth 1 -mtime +${UNUSED_DAYS} -exec rm -rf {} + || true`,
+  ].join('; ');
+}
+
+async function send(machine: Machine, id: string, files: string[], what: string, watch: Watch): Promise<void> {
+  const tar = findProgram('tar', machine.hostEnv, machine.workspace);
+  if (!tar) throw new GloveboxError('The sandbox "remote" needs tar, and none is on PATH. Install it.');
+  watch.stage(`Sending ${what} to ${machine.address}`);
+  const session = runThere(machine, receiveScript(id));
+  const packer = spawn(tar, ['-cf', '-', '-C', ...files], { cwd: '/', env: {}, stdio: ['ignore', 'pipe', 'ignore'] });
+  const count = progressOf(watch);
+  packer.on('error', () => session.child.kill());
+  packer.stdout.on('data', (piece: Buffer) => count(piece.length)).pipe(session.child.stdin);
+  session.child.stdout.resume();
+  const { code, stderr } = await unlessAborted(session, watch.signal, session.ended).finally(() => packer.kill());
+  if (code !== 0) throw new GloveboxError(adviceOnSsh(machine.address, stderr));
+}
+
+/** Counts bytes, and reports them every two seconds, which also keeps a slow start from timing out. */
+export function progressOf({ progress }: Watch): (bytes: number) => void {
+  let total = 0;
+  let reportedAt = performance.now();
+  return (bytes) => {
+    total += bytes;
+    if (performance.now() - reportedAt < 2000) return;
+    reportedAt = performance.now();
+    progress(`${(total / 1e6).toFixed(1)} MB copied`);
+  };
+}
+
+/** The far program says nothing more until it is asked, so nothing is read past its line. */
+function greetingOn(output: Readable): Promise<string | undefined> {
+  return new Promise((resolve) => {
+    let text = '';
+    const onData = (piece: Buffer): void => {
+      text = (text + piece.toString('latin1')).slice(-MAX_GREETING_BYTES);
+      const greeting = GREETING.exec(text)?.[1];
+      if (!greeting) return;
+      output.off('data', onData);
+      resolve(greeting);
+    };
+    output.on('data', onData).on('close', () => resolve(undefined));
+  });
+}
+
+async function unlessAborted<Value>({ child }: Session, signal: AbortSignal, work: Promise<Value>): Promise<Value> {
+  const end = (): void => {
+    child.kill();
+    child.stdout.destroy();
+  };
+  if (signal.aborted) end();
+  signal.addEventListener('abort', end);
+  const value = await work;
+  signal.removeEventListener('abort', end);
+  signal.throwIfAborted();
+  return value;
+}
+
+function digest(parts: (string | Buffer)[]): string {
+  const hash = createHash('sha256');
+  for (const part of parts) hash.update(part);
+  return hash.digest('hex').slice(0, 16);
+}
