@@ -2,11 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildCommandLine, buildGuest, buildSdk } from './bundle.js';
+import { buildCommandLine, buildFar, buildGuest, buildSdk } from './bundle.js';
 import { root } from './dependencies.js';
 import { noticesFor } from './notices.js';
 
-const [sdk, commandLine] = await Promise.all([buildSdk(), buildCommandLine(), buildGuest()]);
+const [sdk, commandLine] = await Promise.all([buildSdk(), buildCommandLine(), buildGuest(), buildFar()]);
 writeFileSync(join(root, 'dist', 'THIRD-PARTY-NOTICES.txt'), noticesFor([sdk, ...commandLine]));
 
 for (const name of readdirSync(join(root, 'dist', 'chunks'))) {

@@ -1,7 +1,7 @@
 // The bundles: the guest, which runs inside the sandbox, the SDK, and the command line.
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import { root } from './dependencies.js';
 
@@ -51,6 +51,27 @@ async function bundle(options) {
 /** @returns {Promise<void>} */
 export async function buildGuest() {
   await bundle({ entryPoints: ['src/guest/main.ts'], outfile: 'dist/guest.cjs', format: 'cjs' });
+}
+
+/**
+ * What the `remote` back end sends to another machine. There the mounts are not worked out, but given by the host.
+ * @returns {Promise<void>}
+ */
+export async function buildFar() {
+  const path = join(root, 'src/sandbox/remote/far-mounts.ts');
+  await bundle({
+    entryPoints: ['src/sandbox/remote/far.ts'],
+    outfile: 'dist/far.cjs',
+    format: 'cjs',
+    define: { 'import.meta.url': 'ownUrl' },
+    banner: { js: "'use strict';const ownUrl = require('node:url').pathToFileURL(__filename).href;" },
+    plugins: [
+      {
+        name: 'given-mounts',
+        setup: (plugin) => plugin.onResolve({ filter: /\/workspace-mounts\.js$/ }, () => ({ path })),
+      },
+    ],
+  });
 }
 
 /** @returns {Promise<import('esbuild').Metafile>} */

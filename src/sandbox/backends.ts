@@ -13,6 +13,8 @@ export async function backendFor({ name }: SandboxSettings, _hostEnv: Environmen
     case 'auto':
     case 'bubblewrap':
       return (await import('./bubblewrap/bubblewrap.js')).bubblewrap();
+    case 'remote':
+      return (await import('./remote/remote.js')).remote();
     case 'local':
       return (await import('./local.js')).local();
     default:
