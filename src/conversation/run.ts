@@ -105,6 +105,8 @@ async function prepare({ agent, log, sandbox, signal }: Run): Promise<void> {
   const { workspace, network, secrets, verify } = log.settings;
   agent.model?.warmUp();
   await sandbox.start();
+  // A sandbox on another machine that lived between runs has yet to see the user's edits.
+  await sandbox.bringBack();
   const text = agent.instructions?.({
     workspace,
     sandbox: sandbox.backend.description,
