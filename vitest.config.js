@@ -8,6 +8,9 @@ export default defineConfig({
       {
         test: {
           name: 'quick',
+          // They mostly wait for other processes.
+          maxWorkers: 3,
+          sequence: { groupOrder: 0 },
           include: ['src/**/*.test.ts', 'test/*.test.ts'],
           testTimeout: 60_000,
           hookTimeout: 60_000,
@@ -16,6 +19,8 @@ export default defineConfig({
       {
         test: {
           name: 'integration',
+          maxWorkers: 1,
+          sequence: { groupOrder: 1 },
           include: ['test/integration/*.test.ts'],
           // The recordings are not in this repository.
           exclude: process.env.GLOVEBOX_RECORDINGS ? [] : ['test/integration/recordings.test.ts'],

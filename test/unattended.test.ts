@@ -17,6 +17,7 @@ test('with no terminal a risky action ends the run with status 4, and says how t
     code: 4,
     stderr: expect.stringContaining('$ rm -rf data'),
   });
+  expect((await glovebox(box, 'resume', id(), '--approve', '--request', '2')).stderr).toContain('no longer');
   expect((await glovebox(box, 'resume', id(), '--approve', '--reject', 'no')).code).toBe(2);
   expect([(await glovebox(box, 'resume', id(), '--approve')).code, box.has('data')]).toEqual([0, false]);
   expect(await glovebox(box, 'resume', id(), '--approve')).toMatchObject({
@@ -155,4 +156,14 @@ test("an imported conversation goes on with the user's own model and policy", as
   const env = { LLM_MODEL: 'openai/gpt-4o', LLM_BASE_URL: mine.url };
   expect((await start(box, ['resume', copy, 'More.'], { env }).done).code).toBe(0);
   expect(mine.requests[0].raw).toContain('Do the task.');
+});
+
+test("after a change of provider, that provider's own key is used, also on later resumes", async () => {
+  const box = scratch();
+  box.env.GROQ_API_KEY = 'made-up-groq-key';
+  const { id } = await runScript(box, []);
+  const other = await scriptedModel([]);
+  await glovebox(box, 'resume', id(), 'More.', ...modelFlags(other, 'groq/llama'));
+  await glovebox(box, 'resume', id(), 'And more.');
+  expect(other.requests.map(({ headers }) => headers.authorization)).toEqual(Array(2).fill('Bearer made-up-groq-key'));
 });

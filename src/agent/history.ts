@@ -17,6 +17,8 @@ export class History {
   size = 0;
   /** How many entries, from the first, a condensation has dealt with. */
   condensedCount = 0;
+  /** No reply has come since the last condensation. */
+  isJustCondensed = false;
   #toolNames: string[] = [];
   #callIds = new Set<string>();
   #unanswered = new Set<string>();
@@ -39,6 +41,10 @@ export class History {
         this.#held.push({ ...entryOf({ role: 'user', text, ...(images && { images }) }, seq), isUsers: true });
         break;
       }
+      case 'approval':
+        // The call's result quotes it too, but that can be condensed.
+        if (event.reason) this.#held.push({ ...entryOf({ role: 'user', text: event.reason }, seq), isUsers: true });
+        break;
       case 'notice':
         this.#held.push(entryOf({ role: 'user', text: event.text }, seq));
         break;
@@ -61,6 +67,7 @@ export class History {
   #addReply({ parts, model, seq }: EventOf<'reply'>): void {
     this.#closeStep();
     this.#lastReply = seq;
+    this.isJustCondensed = false;
     const replayed = parts.map((part) => (part.type === 'call' ? replayable(part, this.#toolNames) : part));
     this.#push(entryOf({ role: 'assistant', parts: replayed, model }, seq));
     for (const { id } of callsOf({ parts })) {
@@ -76,6 +83,7 @@ export class History {
     this.messages = [];
     this.size = 0;
     for (const entry of entries) this.#push(entry);
+    this.isJustCondensed = true;
     this.condensedCount = entries.filter(({ step }) => step <= condensation.through).length;
   }
 

@@ -76,7 +76,8 @@ export class Account {
   event(event: Event): void {
     switch (event.type) {
       case 'run_started':
-        this.#metrics = NO_METRICS;
+        if (!event.isSequel) this.#metrics = NO_METRICS;
+        this.lastRequest = undefined;
         break;
       case 'message':
         this.#line('');
@@ -169,9 +170,9 @@ export class Account {
     this.#block(rest, INDENT, restStyle, this.#cap(DIFF_LINES));
   }
 
-  #condensation({ through, summary, condenser, window }: EventOf<'condensation'>): void {
-    const learnt = window === undefined ? '' : ` The model takes only ${withCommas(window)} tokens.`;
-    this.#line(`\n≈ Condensed the history up to event ${through} (${condenser}).${learnt}`, 'dim');
+  #condensation({ through, summary, condenser, learnt }: EventOf<'condensation'>): void {
+    const limit = learnt ? ` ${learnt.model} takes only ${withCommas(learnt.window)} tokens.` : '';
+    this.#line(`\n≈ Condensed the history up to event ${through} (${condenser}).${limit}`, 'dim');
     if (this.#isFull) this.#block(linesOf(summary ?? ''), BAR, 'dim');
   }
 
@@ -207,7 +208,7 @@ export class Account {
       this.#remark(message, status === 'failed' ? 'red' : 'yellow');
     // A crashed run is closed by the one that carries on from it.
     if (seconds === undefined) return;
-    if (status !== 'finished' && !this.#isChat) this.#line(nextStep(conversation, status), 'dim');
+    if (status !== 'finished' && !this.#isChat) this.#line(nextStep(conversation, status, this.lastRequest), 'dim');
     this.#line(...closingLine(event, this.#metrics));
   }
 

@@ -33,10 +33,11 @@ async function dropTypeAhead(): Promise<void> {
   process.stdin.setRawMode(false).pause();
 }
 
-/** Undefined for a blank line. Only a plain yes approves. */
+/** Undefined for a blank line, or a yes with a rider. Only a plain yes approves. */
 export function readAnswer(line: string): Answer | undefined {
   const text = line.trim();
   if (text === '') return undefined;
   if (/^y(es)?$/i.test(text)) return { approved: true };
+  if (/^(y|yes|ok|okay|sure)\b/i.test(text)) return undefined;
   return /^no?$/i.test(text) ? { approved: false } : { approved: false, reason: text };
 }

@@ -8,6 +8,7 @@ import type { ModelSettings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import { configFile } from '../host/folders.js';
 import { Model } from '../model/model.js';
+import { parseModelName } from '../model/providers.js';
 import { ensemble, modelAnalyzer, patternAnalyzer } from '../safety/analyzer.js';
 import { confirmAlways, confirmNever, confirmRisky } from '../safety/policy.js';
 import { providerOf } from './choices.js';
@@ -15,7 +16,8 @@ import type { Choices } from './options.js';
 
 const POLICIES = { never: confirmNever, risky: confirmRisky, always: confirmAlways };
 
-export function modelFrom(choices: Choices): Model {
+/** `isSameEnvironment` is for a change of model within one process, where LLM_API_KEY cannot have been changed too. */
+export function modelFrom(choices: Choices, { isSameEnvironment = false } = {}): Model {
   const { model: name, baseUrl, contextWindow, maxOutputTokens, reasoningEffort, temperature, retries } = choices;
   if (!name) {
     throw new UsageError(
@@ -27,7 +29,10 @@ export function modelFrom(choices: Choices): Model {
   const second = fallbackModel && { ...fallbackModel, baseUrl: fallbackBaseUrl ?? fallbackModel.baseUrl };
   const fallback = second ? beside(second, choices) : undefined;
   const tuning = { contextWindow, maxOutputTokens, reasoningEffort, temperature, retries, timeoutSeconds, toolCalls };
-  return Model.fromSettings({ name, baseUrl, ...tuning, fallback });
+  const isOtherProvider = providerOf(choices.keyedModel ?? name) !== providerOf(name);
+  const isKeyForeign = isOtherProvider && (isSameEnvironment || process.env[parseModelName(name).provider.key]);
+  const env = isKeyForeign ? { ...process.env, LLM_API_KEY: undefined } : process.env;
+  return Model.fromSettings({ name, baseUrl, ...tuning, fallback }, { env });
 }
 
 export function policyFrom({
@@ -81,7 +86,8 @@ function beside(other: ModelSettings, { model = '', baseUrl }: Choices): ModelSe
 function companion(other: ModelSettings, choices: Choices): Model {
   const settings = beside(other, choices);
   const isSameAccount =
-    providerOf(other.name) === providerOf(choices.model ?? '') && settings.baseUrl === choices.baseUrl;
+    providerOf(other.name) === providerOf(choices.keyedModel ?? choices.model ?? '') &&
+    settings.baseUrl === choices.baseUrl;
   return Model.fromSettings(settings, {
     env: isSameAccount ? process.env : { ...process.env, LLM_API_KEY: undefined },
   });

@@ -59,7 +59,7 @@ function askAtTerminal(conversation: Conversation, isShown: (request: ApprovalRe
 function repeatEnding(id: string, result: RunResult): void {
   const tests = testWarning(result);
   if (tests) complain(tests);
-  if (result.status !== 'finished') complain(`${result.message}\n${nextStep(id, result.status)}`);
+  if (result.status !== 'finished') complain(`${result.message}\n${nextStep(id, result.status, result.request?.seq)}`);
 }
 
 function showAsJson(conversation: Conversation): undefined {

@@ -86,6 +86,7 @@ export function override(weaker: Choices, stronger: Choices): Choices {
     for (const name of ['contextWindow', 'maxOutputTokens', 'toolCalls'] as const) delete kept[name];
     if (providerOf(weaker.model) !== providerOf(stronger.model)) delete kept.baseUrl;
   }
+  kept.keyedModel ??= weaker.model;
   if (stronger.fallbackModel !== undefined) delete kept.fallbackBaseUrl;
   const merged = { ...kept, ...stronger };
   for (const name of LISTS) {

@@ -41,7 +41,7 @@ export function testWarning({ weakenedTests = [] }: Pick<EventOf<'run_ended'>, '
   );
 }
 
-export function nextStep(id: string, status: Ending): string {
+export function nextStep(id: string, status: Ending, request?: number): string {
   if (status !== 'waiting') return `To carry on: glovebox resume ${id}`;
-  return `To answer: glovebox resume ${id} --approve, or --reject REASON`;
+  return `To answer: glovebox resume ${id}${request ? ` --request ${request}` : ''} --approve, or --reject REASON`;
 }

@@ -1,6 +1,9 @@
 // Changes to files, as a person reads them.
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
+import type { Home } from '../conversation/home.js';
+import { hasUnrecordedEffect } from '../conversation/ledger.js';
+import { loadState } from '../conversation/load.js';
 import type { Copy } from '../conversation/past/copy.js';
 import type { Change } from '../workspace/checkpoints.js';
 import { complain, drained, outputClosed, print, type Style } from './output.js';
@@ -32,4 +35,9 @@ export function printCopy({ id, workspace, hasFiles }: Copy): void {
   print(`${id}\n`);
   const files = hasFiles ? `The files are in ${workspace}.` : `It works in ${workspace}, which is left as it was.`;
   complain(`${files}\nTo carry on: glovebox resume ${id} "…"`);
+}
+
+export async function warnOfUnrecorded(home: Home, id: string): Promise<void> {
+  if (!hasUnrecordedEffect(await loadState(home, (await home.find(id)).id))) return;
+  complain("The agent's latest actions are in no checkpoint yet, so their changes are missing. A resume records them.");
 }

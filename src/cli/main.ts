@@ -46,6 +46,7 @@ addRunOptions(
   )
     .option('--approve', 'run the action that waits for approval')
     .option('--reject <REASON>', 'refuse it, and tell the agent why')
+    .option('--request <SEQ>', 'answer only if it is still this request that waits')
     .option('-f, --file <FILE>', 'read the message from a file, or from standard input with "-"')
     .option(...ATTACH, collect)
     .option('--json', JSON_HELP),
@@ -95,6 +96,7 @@ command('cost <id>', 'show tokens and cost, by model', () => import('./commands/
 program.commandsGroup('Undo, copy and remove:');
 command('rewind <id>', 'take files and conversation back to an event', () => import('./commands/rewind.js'))
   .requiredOption('--to <SEQ>', 'the last event to keep')
+  .option('--all', 'also take back changes whose author is not known, as after a crash')
   .option('--yes', 'do not ask')
   .option('--dry-run', 'only show what it would do');
 command('fork <id>', 'branch files and conversation, and print the new id', () => import('./commands/fork.js'))

@@ -14,6 +14,8 @@ const MAX_VALUE_CHARACTERS = 4096;
 export interface Choices extends Omit<ModelSettings, 'name' | 'fallback'>, Partial<Record<ListName, string[]>> {
   workspace?: string;
   model?: string;
+  /** The model that LLM_API_KEY was presumably set for, if `model` has replaced it. */
+  keyedModel?: string;
   fallbackModel?: ModelSettings | null;
   fallbackBaseUrl?: string;
   iterations?: number | null;

@@ -17,5 +17,8 @@ export async function choicesToResume(home: Home, id: string, flags: Flags): Pro
     throw new UsageError(`The actions of ${id} were rated by the analyzer "${earlier.analyzer.name}". ${advice}`);
   }
   // An imported conversation brings no settings of its own.
-  return earlier.model ? override(fromSettings(earlier), given) : gatherChoices(flags);
+  if (!earlier.model) return gatherChoices(flags);
+  const [first] = await home.eventsOfType(id, 'settings');
+  const keyedModel = process.env.LLM_MODEL || first?.settings.model?.name;
+  return override({ ...fromSettings(earlier), keyedModel }, given);
 }

@@ -129,3 +129,22 @@ test("a model's rating counts in the cost, and a resume cannot drop it unnoticed
   expect(metrics.cost).toBeCloseTo(0.15 + metrics.byModel['openai/gpt-4o'].cost);
   await expect(scene.reopen()).rejects.toThrow('Give `analyzer` again');
 });
+
+test('ratings stop at the budget, also within one reply', async () => {
+  const box = scratch();
+  const rating = { ...say('{"risk":"low","reason":"Fine."}'), usage: { prompt_tokens: 40_000, completion_tokens: 0 } };
+  const rater = await scriptedModel(Array(9).fill(rating));
+  const analyzer = modelAnalyzer(new Model('openai/gpt-4o', { baseUrl: rater.url, env: box.env }));
+  const turn = together(...Array.from({ length: 9 }, (_, k) => sh(`echo ${k}`)));
+  const { run } = await converse(box, [turn], { confirmation: confirmRisky(), analyzer, limits: { budget: 0.2 } });
+  expect([(await run()).status, rater.requests.length]).toEqual(['limit', 2]);
+});
+
+test('neither the callback nor a listener can change what runs', async () => {
+  const box = scratch();
+  const { run, conversation } = await converse(box, [sh('touch shown')], always);
+  const tamper = ({ action = {} }) => Boolean(Object.assign(action, { command: 'touch other' }));
+  conversation.on('event', tamper);
+  await run({ approve: tamper });
+  expect(['shown', 'other'].map(box.has)).toEqual([true, false]);
+});

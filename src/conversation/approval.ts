@@ -6,8 +6,9 @@ import type { EventOf } from '../events/events.js';
 import { UsageError } from '../host/errors.js';
 import type { AnalyzerContext } from '../safety/analyzer.js';
 import { decide } from '../safety/decide.js';
+import { isHarmless } from '../safety/risk.js';
 import { takeAnswer, takePolicy } from './inbox.js';
-import { PAUSED } from './limits.js';
+import { overBudget, PAUSED } from './limits.js';
 import { askAside } from './model-calls.js';
 import type { Run } from './run.js';
 import type { Outcome, PendingCall } from './story.js';
@@ -30,7 +31,8 @@ export type Approve = (
   options: { signal: AbortSignal },
 ) => boolean | Answer | Promise<boolean | Answer>;
 
-type Clearance = { kind: 'go' } | { kind: 'wait' } | { kind: 'refused'; text: string };
+type Clearance =
+  { kind: 'go' } | { kind: 'wait' } | { kind: 'refused'; text: string } | { kind: 'stop'; outcome: Outcome };
 
 export async function clear(pending: PendingCall, action: Action, run: Run): Promise<Clearance> {
   const { log, sandbox, analyzer, signal } = run;
@@ -50,8 +52,17 @@ export async function clear(pending: PendingCall, action: Action, run: Run): Pro
   }
   if (request && !isStale) return { kind: answer ? 'go' : 'wait' };
 
+  // Any analyzer but our own patterns may cost money.
+  const mayCost = confirmation.mode !== 'never' && analyzer.name !== 'patterns' && !isHarmless(action);
+  const outcome = mayCost ? overBudget(log.state.thisRun, log.settings.limits.budget) : undefined;
+  if (outcome) return { kind: 'stop', outcome };
   const ask: AnalyzerContext['ask'] = (model, question) => askAside('analyzer', model, question, run);
-  const deciding = decide(action, confirmation, analyzer, { workspace: sandbox.workspace, directory, signal, ask });
+  const deciding = decide(structuredClone(action), confirmation, analyzer, {
+    workspace: sandbox.workspace,
+    directory,
+    signal,
+    ask,
+  });
   const { verdict, risk, reason } = await unlessAborted(deciding, signal);
   if (verdict === 'deny') {
     return {
@@ -85,7 +96,7 @@ export async function waitForAnswer({ approval }: PendingCall, run: Run): Promis
   const settled = new AbortController();
   const signal = AbortSignal.any([run.signal, settled.signal]);
   try {
-    const asked = (async () => checkAnswer(await approve(approval.request, { signal })))();
+    const asked = (async () => checkAnswer(await approve(structuredClone(approval.request), { signal })))();
     // A failure after the question was settled is of no interest.
     asked.catch(() => {});
     for (;;) {

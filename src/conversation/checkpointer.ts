@@ -2,7 +2,7 @@
 // request goes out and only has to end before the next action, so it hides behind the model's thinking.
 import { messageOf } from '../host/errors.js';
 import type { Checkpoints } from '../workspace/checkpoints.js';
-import { hasUnrecordedEffect } from './ledger.js';
+import { type Authorship, authorshipBetweenRuns, hasUnrecordedEffect } from './ledger.js';
 import type { Log } from './log.js';
 
 /** Long enough for the request to leave first. */
@@ -18,9 +18,11 @@ export class Checkpointer {
   #recording: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
   #isOn = false;
-  #expectsUsersChanges = false;
+  /** Set when someone but the agent may have changed files. */
+  #expected: Authorship | undefined;
   /** The latest effect that a recording has looked at. One that finds no change logs nothing. */
   #seenEffect = 0;
+  #effectBeforeRun = 0;
 
   constructor(log: Log, open: () => Promise<Checkpoints>) {
     this.#log = log;
@@ -37,12 +39,14 @@ export class Checkpointer {
   beginRun(): void {
     const { state, settings } = this.#log;
     this.#isOn = settings.checkpoints !== null;
-    this.#seenEffect = hasUnrecordedEffect(state) ? 0 : state.lastEffect;
-    this.expectUsersChanges();
+    this.#seenEffect = state.lastEffect;
+    this.#effectBeforeRun = state.lastEffect;
+    this.#expected = authorshipBetweenRuns(state);
+    if (!this.#isOn && state.lastCheckpoint) this.#log.record({ type: 'checkpoints_lapsed', since: state.seq });
   }
 
   expectUsersChanges(): void {
-    this.#expectsUsersChanges = true;
+    this.#expected = { by: 'user', after: this.#log.state.seq };
   }
 
   recordSoon(signal: AbortSignal): void {
@@ -52,12 +56,13 @@ export class Checkpointer {
 
   /** Resolves when all that may have changed is recorded. It never rejects: a run goes on without checkpoints. */
   settle(signal: AbortSignal): Promise<void> {
-    const { lastEffect, seq } = this.#log.state;
+    const { lastEffect } = this.#log.state;
+    const due: Authorship | undefined =
+      lastEffect > this.#seenEffect ? { by: 'agent', after: lastEffect } : this.#expected;
     clearTimeout(this.#timer);
-    if (lastEffect > this.#seenEffect) this.#record('agent', lastEffect, signal);
-    else if (this.#expectsUsersChanges) this.#record('user', seq, signal);
+    if (due) this.#record(due, signal, due.by === 'unknown');
     this.#seenEffect = lastEffect;
-    this.#expectsUsersChanges = false;
+    this.#expected = undefined;
     return this.#recording;
   }
 
@@ -65,8 +70,9 @@ export class Checkpointer {
   async endRun(signal: AbortSignal): Promise<void> {
     await this.settle(signal);
     const { state } = this.#log;
-    if (state.lastEffect > 0 && state.lastCheckpoint)
-      this.#record('agent', state.seq, signal, hasUnrecordedEffect(state));
+    const hasActed = state.lastEffect > this.#effectBeforeRun;
+    if (hasActed && state.lastCheckpoint)
+      this.#record({ by: 'agent', after: state.seq }, signal, hasUnrecordedEffect(state));
     await this.#recording;
   }
 
@@ -75,15 +81,20 @@ export class Checkpointer {
     await (await this.#checkpoints)?.close();
   }
 
-  #record(by: 'user' | 'agent', after: number, signal: AbortSignal, evenIfSame = false): void {
+  #record(authorship: Authorship, signal: AbortSignal, evenIfSame: boolean): void {
     this.#recording = this.#recording.then(async () => {
       const isFirst = this.#log.state.lastCheckpoint === undefined;
       const slow = isFirst ? setTimeout(() => this.#log.warn(SLOW_START), EXPLAIN_AFTER_MS) : undefined;
       try {
         const checkpoint = await (await this.checkpoints)?.record(signal);
-        if (checkpoint) logCheckpoint(this.#log, checkpoint, { by, after, evenIfSame });
+        if (checkpoint) logCheckpoint(this.#log, checkpoint, authorship, evenIfSame);
       } catch (error) {
         if (signal.aborted) return;
+        const { lastEffectStart, seq } = this.#log.state;
+        this.#log.record({
+          type: 'checkpoints_lapsed',
+          since: authorship.since ?? (authorship.by === 'agent' ? lastEffectStart : seq),
+        });
         this.#isOn = false;
         this.#log.warn(
           `From here this run has no checkpoints, so diff and rewind will miss its changes. ${messageOf(error)}`,
@@ -95,10 +106,11 @@ export class Checkpointer {
   }
 }
 
-export function logCheckpoint(
+function logCheckpoint(
   log: Log,
   { id, skipped }: Awaited<ReturnType<Checkpoints['record']>>,
-  { by, after, evenIfSame }: { by: 'user' | 'agent'; after: number; evenIfSame?: boolean },
+  authorship: Authorship,
+  evenIfSame: boolean,
 ): void {
   const { lastCheckpoint, lastEffect } = log.state;
   if (skipped.length > 0) {
@@ -109,5 +121,5 @@ export function logCheckpoint(
   if (id === lastCheckpoint?.id && !evenIfSame) return;
   // Until the agent acts, the first checkpoint stands for every event before it.
   const isStart = !lastCheckpoint && lastEffect === 0;
-  log.record({ type: 'checkpoint', id, after: isStart ? 0 : after, by });
+  log.record({ type: 'checkpoint', id, ...authorship, ...(isStart && { after: 0 }) });
 }

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { converse } from '../../test/support/conversation.js';
 import { scratch } from '../../test/support/scratch.js';
-import { call, edit, fail, say, sh, together } from '../../test/support/scripted-model.js';
-import { maskingCondenser, summarizingCondenser } from '../index.js';
+import { call, edit, fail, say, scriptedModel, sh, together } from '../../test/support/scripted-model.js';
+import { confirmNever, Model, maskingCondenser, summarizingCondenser } from '../index.js';
 
 /** About 1,500 tokens a step. */
 const chatter = (count) => Array.from({ length: count }, (_, k) => sh(`seq ${k + 1}000 ${k + 1}999`));
@@ -118,4 +118,33 @@ test('recall finds what was condensed away, and shows it whole', async () => {
   expect(found.split('\n\n')[1]).toContain('Needle 42');
   expect(whole).toMatch(/^#\d+ observation:\n1\n2\n[\s\S]*500\n\[exit code 0\]$/);
   expect(none).toContain('Nothing');
+});
+
+test('a last step of more events than the limit is no endless loop', async () => {
+  const scene = await converse(scratch(), [...quiet(2), together(...quiet(9))], {
+    condenser: maskingCondenser({ maxSize: 8 }),
+  });
+  expect((await scene.run()).status).toBe('finished');
+  expect(scene.ofType('condensation')).toHaveLength(1);
+});
+
+test("a fallback's small window is not held against the first model", async () => {
+  const box = scratch();
+  const second = await scriptedModel([], { window: 5000, aside: say('Notes.') });
+  const fallback = new Model('openai/gpt-4o-mini', { baseUrl: second.url, env: box.env });
+  const turns = [...chatter(4), fail(500, { message: 'Down.' }), ...chatter(6)];
+  const scene = await converse(box, turns, { aside: say('Notes.'), modelOptions: { retries: 0, fallback } });
+  await scene.run();
+  expect(second.overflows).toBe(1);
+  await (await scene.reopen()).send('More.');
+  await scene.run();
+  expect([scene.model.requests.length, scene.model.asides.length]).toEqual([12, 0]);
+});
+
+test('the reason for a rejection outlasts the step that it was about', async () => {
+  const confirmation = confirmNever({ rules: { ask: ['touch'] } });
+  const scene = await converse(scratch(), [sh('touch a'), ...chatter(10)], { ...small, confirmation });
+  await scene.run({ approve: () => ({ approved: false, reason: 'Never touch a.' }) });
+  expect(scene.model.requests.at(-1).raw).toMatch(/Never touch a\..*Notes so far/);
+  expect(scene.model.violations).toEqual([]);
 });

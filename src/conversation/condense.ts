@@ -3,6 +3,7 @@
 // Sizes are in characters, turned from tokens at the rate of the provider's last count.
 import { type Cut, condensed, type Entry, totalSize } from '../agent/entries.js';
 import { outlineOf } from '../agent/transcript.js';
+import type { BodyOf } from '../events/events.js';
 import { GloveboxError, messageOf } from '../host/errors.js';
 import { shorten, withCommas } from '../host/text.js';
 import { ModelError } from '../model/failures.js';
@@ -36,6 +37,8 @@ export async function makeRoom(run: Run): Promise<boolean> {
   const { state } = run.log;
   const { history } = state;
   const { maxSize } = run.condenser;
+  // Once a step, so that a history which cannot get shorter is no endless loop.
+  if (history.isJustCondensed) return false;
   const capacity = ((await windowOf(run)) * USABLE) / state.tokensACharacter;
   const isLong = maxSize !== null && history.entries.length - history.condensedCount > maxSize;
   if (!isLong && state.instructionsSize + history.size <= capacity) return false;
@@ -50,7 +53,10 @@ export async function makeRoomAfter(refusal: ModelError, run: Run): Promise<void
   const window = refusal.window ?? Math.floor(size * state.tokensACharacter);
   const space = spaceFor(Math.min(size, window / state.tokensACharacter) * USABLE, state);
   const before = movableSize(state.history.entries);
-  await shrink({ ...space, room: Math.max(space.room, LEAST_ROOM) }, run, window);
+  await shrink({ ...space, room: Math.max(space.room, LEAST_ROOM) }, run, {
+    model: run.agent.model?.answering ?? '',
+    window,
+  });
   if (movableSize(state.history.entries) < before * (1 - LEAST_GAIN)) return;
   const kept = `The instructions and your own messages, which are never condensed, take about ${withCommas(Math.round((size - before) * state.tokensACharacter))} tokens.`;
   throw new ModelError(refusal.kind, `${refusal.message} ${kept}`, refusal.window);
@@ -59,7 +65,10 @@ export async function makeRoomAfter(refusal: ModelError, run: Run): Promise<void
 async function windowOf({ agent: { model }, log: { state } }: Run): Promise<number> {
   // The first request does not wait for the catalogue.
   const announced = state.total.steps === 0 ? model?.knownWindow : await model?.contextWindow();
-  return Math.min(announced ?? Number.POSITIVE_INFINITY, state.learntWindow ?? Number.POSITIVE_INFINITY);
+  return Math.min(
+    announced ?? Number.POSITIVE_INFINITY,
+    state.learntWindows.get(model?.answering ?? '') ?? Number.POSITIVE_INFINITY,
+  );
 }
 
 function spaceFor(capacity: number, { instructionsSize, history }: State): Space {
@@ -70,12 +79,12 @@ function movableSize(entries: readonly Entry[]): number {
   return totalSize(entries.filter(({ isUsers }) => !isUsers));
 }
 
-async function shrink(space: Space, run: Run, window?: number): Promise<boolean> {
+async function shrink(space: Space, run: Run, learnt?: BodyOf<'condensation'>['learnt']): Promise<boolean> {
   const { log, condenser } = run;
   const { history } = log.state;
   const seqBefore = log.state.seq;
   const sizeAfter = (cut: Cut) => movableSize(condensed(history.entries, cut));
-  const record = (name: string, cut: Cut) => log.record({ type: 'condensation', ...cut, condenser: name, window });
+  const record = (name: string, cut: Cut) => log.record({ type: 'condensation', ...cut, condenser: name, learnt });
   const outlined = (cut: Cut) => ({
     ...cut,
     summary: framed(outlineOf(olderMessages(history.entries, cut), summaryRoom(space)), space, log.state),

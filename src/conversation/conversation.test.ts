@@ -301,7 +301,7 @@ describe('stopping and steering', () => {
       // From another process, and at once, so that it lands between the last look at the inbox and the return.
       box.sh(`${process.execPath} ${BIN} send ${conversation.id} 'One more thing.'`);
     });
-    expect((await run()).message).toBe('That too.');
+    expect(await run()).toMatchObject({ message: 'That too.', metrics: { steps: 3 } });
     expect(model.requests[2].raw.split('One more thing.')).toHaveLength(2);
   });
 

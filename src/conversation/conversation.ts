@@ -51,7 +51,8 @@ export class Conversation implements AsyncDisposable {
     this.id = opened.log.id;
     this.#opened = opened;
     this.#agent = opened.parts.agent;
-    opened.log.onDurable = (event) => notify(this.#listeners.event, event);
+    // A copy, so that no listener can change what is about to run or what the model is shown.
+    opened.log.onDurable = (event) => notify(this.#listeners.event, structuredClone(event));
   }
 
   static async start(options: ConversationOptions): Promise<Conversation> {
@@ -79,7 +80,7 @@ export class Conversation implements AsyncDisposable {
   /** The action that waits for `approve` or `reject`, if one does. */
   get request(): ApprovalRequest | undefined {
     const [next] = this.#opened.log.state.pending;
-    return next?.isStarted || next?.approval?.answer ? undefined : next?.approval?.request;
+    return next?.isStarted || next?.approval?.answer ? undefined : structuredClone(next?.approval?.request);
   }
 
   /** Returns a function that removes the listener. */
@@ -128,13 +129,13 @@ export class Conversation implements AsyncDisposable {
     await this.#begin().home.pause(this.id);
   }
 
-  /** The waiting action runs in the run that is under way, or in the next. */
-  approve(): Promise<void> {
-    return this.#answer({ approved: true });
+  /** The waiting action runs in the run that is under way, or in the next. With `request`, only if it is still that one. */
+  approve(request?: Pick<ApprovalRequest, 'seq'>): Promise<void> {
+    return this.#answer({ approved: true }, request);
   }
 
-  reject(reason?: string): Promise<void> {
-    return this.#answer({ approved: false, reason });
+  reject(reason?: string, request?: Pick<ApprovalRequest, 'seq'>): Promise<void> {
+    return this.#answer({ approved: false, reason }, request);
   }
 
   /** Holds from the next action on, also during a run. */
@@ -169,10 +170,10 @@ export class Conversation implements AsyncDisposable {
     return this.close();
   }
 
-  async #answer(answer: Answer): Promise<void> {
+  async #answer(answer: Answer, request: Pick<ApprovalRequest, 'seq'> | undefined): Promise<void> {
     const { home, log } = this.#begin();
     await log.flush();
-    await home.answer(this.id, answer);
+    await home.answer(this.id, { ...answer, reason: answer.reason && log.secrets.mask(answer.reason) }, request);
     if (!this.#running) await takeAnswer(log);
   }
 

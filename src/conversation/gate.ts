@@ -43,6 +43,7 @@ export async function perform(pending: PendingCall, run: Run): Promise<Outcome |
   }
 
   const clearance = await clear(pending, action, run);
+  if (clearance.kind === 'stop') return clearance.outcome;
   if (clearance.kind === 'wait') return waitForAnswer(pending, run);
   if (clearance.kind === 'refused') {
     await recordResult(log, callId, failure('refused', clearance.text));

@@ -7,7 +7,7 @@ import { UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf, stateFolder } from '../host/folders.js';
 import { withCommas } from '../host/text.js';
 import { checkPolicy } from '../safety/policy.js';
-import { Secrets } from '../safety/secrets.js';
+import { isMaskable, Secrets } from '../safety/secrets.js';
 import { removePrivateFolder } from '../sandbox/private-folder.js';
 import { openSqliteStore } from '../store/sqlite-store.js';
 import type { Post, Store, Summary } from '../store/store.js';
@@ -85,6 +85,14 @@ export class Home implements AsyncDisposable {
     return events.filter((event): event is EventOf<Type> => event.type === type);
   }
 
+  /** @internal Those that it has ever had, as far as this process has their values. */
+  async secretsOf(id: string): Promise<Secrets> {
+    const events = await this.eventsOfType((await this.find(id)).id, 'settings');
+    const names = events.flatMap(({ settings }) => settings.secrets);
+    const values = names.map((name) => [name, this.env[name] ?? ''] as const);
+    return new Secrets(Object.fromEntries(values.filter(([name, value]) => isMaskable(name, value))));
+  }
+
   /** Of all runs together. Each `reply` and `model_call` event has its own usage and cost. */
   async metrics(id: string): Promise<Metrics> {
     let metrics = NO_METRICS;
@@ -121,10 +129,7 @@ export class Home implements AsyncDisposable {
     const fault = faultInImages(images);
     if (fault) throw new UsageError(fault);
     // The owner masks it too, but the inbox is on disk before that.
-    const names = (await this.settings(id))?.secrets ?? [];
-    const secrets = new Secrets(
-      Object.fromEntries(names.flatMap((name) => (this.env[name] ? [[name, this.env[name]]] : []))),
-    );
+    const secrets = await this.secretsOf(id);
     const encoded = images.map((bytes) => Buffer.from(bytes).toString('base64'));
     await this.#post(id, { type: 'message', text: secrets.mask(checkMessage(text)), images: encoded });
   }
@@ -139,7 +144,9 @@ export class Home implements AsyncDisposable {
       const which = seq === undefined ? 'No action' : `The action of event ${seq} no longer`;
       throw new UsageError(`${which} waits for an answer in ${id}. \`glovebox log ${id}\` shows where it stands.`);
     }
-    await this.#post(id, { type: 'answer', request: request.seq, ...checkAnswer(answer) });
+    const { approved, reason } = checkAnswer(answer);
+    const masked = reason && (await this.secretsOf(id)).mask(reason);
+    await this.#post(id, { type: 'answer', request: request.seq, approved, reason: masked });
     return request;
   }
 

@@ -1,6 +1,6 @@
 // What has happened for good: what was set, spent and done to the files. A rewind takes none of it back.
 import type { Action } from '../events/actions.js';
-import type { Event, EventOf, Status } from '../events/events.js';
+import type { BodyOf, Event, EventOf, Status } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
 import { addCharge, type Metrics, NO_METRICS } from './metrics.js';
 import { Rewinds } from './rewinds.js';
@@ -13,13 +13,16 @@ export interface Ledger {
   settings?: Settings;
   total: Metrics;
   thisRun: Metrics;
-  /** The window that a refusal revealed, until the model's settings change. */
-  learntWindow?: number;
+  /** By model: the window that a refusal revealed, until the model's settings change. */
+  learntWindows: Map<string, number>;
   firstCheckpoint?: EventOf<'checkpoint'>;
   lastCheckpoint?: EventOf<'checkpoint'>;
   /** The latest event at which the agent may have changed files; 0 if there is none. */
   lastEffect: number;
+  lastEffectStart: number;
   isHavingEffect: boolean;
+  /** Since when there have been no checkpoints, if they are off or have failed. */
+  lapsedSince?: number;
   /** Must be known before the fold starts: see `loadState`. */
   rewinds: Rewinds;
   /** The events that could not be read. */
@@ -32,7 +35,9 @@ export function emptyLedger(): Ledger {
     status: 'idle',
     total: NO_METRICS,
     thisRun: NO_METRICS,
+    learntWindows: new Map(),
     lastEffect: 0,
+    lastEffectStart: 0,
     isHavingEffect: false,
     rewinds: new Rewinds([]),
     unreadable: [],
@@ -43,13 +48,12 @@ export function foldLedger(ledger: Ledger, event: Event): void {
   ledger.seq = event.seq;
   switch (event.type) {
     case 'settings':
-      if (JSON.stringify(event.settings.model) !== JSON.stringify(ledger.settings?.model))
-        ledger.learntWindow = undefined;
+      if (JSON.stringify(event.settings.model) !== JSON.stringify(ledger.settings?.model)) ledger.learntWindows.clear();
       ledger.settings = event.settings;
       break;
     case 'run_started':
       ledger.status = 'running';
-      ledger.thisRun = NO_METRICS;
+      if (!event.isSequel) ledger.thisRun = NO_METRICS;
       break;
     case 'run_ended':
       ledger.status = event.status;
@@ -65,12 +69,14 @@ export function foldLedger(ledger: Ledger, event: Event): void {
       ledger.thisRun = addCharge(ledger.thisRun, event);
       break;
     case 'condensation':
-      ledger.learntWindow = event.window ?? ledger.learntWindow;
+      if (event.learnt) ledger.learntWindows.set(event.learnt.model, event.learnt.window);
       break;
     case 'action':
     case 'verification_started':
       ledger.isHavingEffect = event.type !== 'action' || MAY_CHANGE_FILES.includes(event.action.kind);
-      if (ledger.isHavingEffect) ledger.lastEffect = event.seq;
+      if (!ledger.isHavingEffect) break;
+      ledger.lastEffect = event.seq;
+      ledger.lastEffectStart = event.seq;
       break;
     case 'observation':
     case 'verification':
@@ -80,6 +86,10 @@ export function foldLedger(ledger: Ledger, event: Event): void {
     case 'checkpoint':
       ledger.firstCheckpoint ??= event;
       ledger.lastCheckpoint = event;
+      ledger.lapsedSince = undefined;
+      break;
+    case 'checkpoints_lapsed':
+      ledger.lapsedSince ??= event.since;
       break;
     case 'unknown':
       ledger.unreadable.push(event.seq);
@@ -90,4 +100,12 @@ export function foldLedger(ledger: Ledger, event: Event): void {
 /** Whether the agent may have changed files since the last checkpoint in the log, as after a crash. */
 export function hasUnrecordedEffect({ lastEffect, lastCheckpoint }: Ledger): boolean {
   return lastCheckpoint !== undefined && lastEffect > lastCheckpoint.after;
+}
+
+export type Authorship = Pick<BodyOf<'checkpoint'>, 'by' | 'after' | 'since'>;
+
+/** Of whatever has changed while no run was under way. */
+export function authorshipBetweenRuns(ledger: Ledger): Authorship {
+  if (!hasUnrecordedEffect(ledger)) return { by: 'user', after: ledger.seq };
+  return { by: 'unknown', since: ledger.lapsedSince ?? ledger.lastEffectStart, after: ledger.lastEffect };
 }

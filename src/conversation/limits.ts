@@ -1,6 +1,7 @@
 // What stops a run that has not ended by itself.
 import type { Limits } from '../events/settings.js';
 import { counted, dollars, duration } from '../host/text.js';
+import type { Metrics } from './metrics.js';
 import type { State } from './state.js';
 import type { Outcome } from './story.js';
 
@@ -16,10 +17,12 @@ export function limitReached({ thisRun, wasted }: State, { iterations, budget }:
   if (iterations !== null && thisRun.steps >= iterations) {
     return { status: 'limit', message: `The run reached its limit of ${counted(iterations, 'step')}.` };
   }
-  if (budget !== null && thisRun.cost + ROUNDING >= budget) {
-    return { status: 'limit', message: `The run has spent ${dollars(thisRun.cost)} of its ${dollars(budget)} budget.` };
-  }
-  return undefined;
+  return overBudget(thisRun, budget);
+}
+
+export function overBudget({ cost }: Metrics, budget: Limits['budget']): Outcome | undefined {
+  if (budget === null || cost + ROUNDING < budget) return undefined;
+  return { status: 'limit', message: `The run has spent ${dollars(cost)} of its ${dollars(budget)} budget.` };
 }
 
 export function outOfTime(seconds: number): Outcome {

@@ -81,3 +81,16 @@ test("a secret that is one of the log's own words does not damage the log", asyn
   expect(stored).not.toContain('unknown');
   expect(scene.model.results[0]).toContain('<secret:A>');
 });
+
+test('the editor does not write a mask over its secret, and a diff masks it', async () => {
+  const box = scratch({ '.env': `T=${SECRET}\nDEBUG=0\n` });
+  box.env.TOKEN = SECRET;
+  const turns = [edit('create', '.env', { file_text: 'T=<secret:TOKEN>\nDEBUG=1\n' }), sh('echo "$TOKEN" > copy')];
+  const scene = await converse(box, turns, { secrets: { TOKEN: SECRET } });
+  await scene.run();
+  expect([box.text('.env'), scene.model.results[0]]).toEqual([
+    `T=${SECRET}\nDEBUG=0\n`,
+    expect.stringContaining('$TOKEN'),
+  ]);
+  expect(String(await buffer((await scene.leave()).diff(scene.conversation.id)))).toContain('+<secret:TOKEN>\n');
+});

@@ -42,19 +42,20 @@ export type Report = Omit<BodyOf<'run_ended'>, 'type'> & { error?: unknown };
 
 /** Once the run has started, only a broken log makes this throw. Every other failure is an outcome, with the error beside it. */
 export async function runToEnd(given: Run, stopSandbox: boolean): Promise<Report> {
-  for (;;) {
-    const report = await runOnce(given, stopSandbox);
+  for (let report: Report | undefined; ; ) {
+    report = await runOnce(given, stopSandbox, report?.seconds);
     // Whoever sent a message while the run was winding up was told that the agent would get it.
     const hasEndedTurn = report.status === 'finished' || report.status === 'blocked';
     if (!hasEndedTurn || given.signal.aborted || !(await given.log.hasMessages())) return report;
   }
 }
 
-async function runOnce(given: Run, stopSandbox: boolean): Promise<Report> {
+/** `secondsSoFar` is set for a sequel. */
+async function runOnce(given: Run, stopSandbox: boolean, secondsSoFar: number | undefined): Promise<Report> {
   const { log, sandbox, checkpointer } = given;
-  await begin(given);
-  const startedAt = performance.now();
-  const stopper = new Stopper(given.signal, log, log.settings.limits.seconds);
+  await begin(given, secondsSoFar !== undefined);
+  const startedAt = performance.now() - (secondsSoFar ?? 0) * 1000;
+  const stopper = new Stopper(given.signal, log, secondsSoFar);
   const run = { ...given, signal: stopper.signal };
   let outcome: Outcome;
   let error: unknown;
@@ -84,7 +85,7 @@ async function runOnce(given: Run, stopSandbox: boolean): Promise<Report> {
   return error === undefined ? report : { ...report, error };
 }
 
-async function begin({ log, checkpointer }: Run): Promise<void> {
+async function begin({ log, checkpointer }: Run, isSequel: boolean): Promise<void> {
   // A request to stop an earlier run is not for this one.
   await log.take('stop');
   await log.take('pause');
@@ -95,7 +96,7 @@ async function begin({ log, checkpointer }: Run): Promise<void> {
   if (status !== 'finished' && conclusion?.status === 'blocked') {
     log.record({ type: 'notice', reason: 'resumed', text: RESUMED_AFTER_BLOCK });
   }
-  log.record({ type: 'run_started' });
+  log.record({ type: 'run_started', ...(isSequel && { isSequel }) });
   log.state.repetition = log.settings.stuckDetection ? new Repetition() : undefined;
   checkpointer.beginRun();
 }
@@ -134,5 +135,6 @@ async function evidenceFor({ status }: Outcome, run: Run): Promise<Pick<Report, 
     log.warn(`The changes to tests could not be looked at. ${messageOf(error)}`);
     return undefined;
   });
+  if (isVerified && !weakenedTests) log.warn('Without checkpoints, nobody has looked for deleted or weakened tests.');
   return { verifiedBy: isVerified ? log.settings.verify?.command : undefined, weakenedTests };
 }

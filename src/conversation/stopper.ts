@@ -12,12 +12,14 @@ export class Stopper {
   #disposed = new AbortController();
   #timers: NodeJS.Timeout[] = [];
 
-  constructor(caller: AbortSignal, log: Log, seconds: number | null) {
+  constructor(caller: AbortSignal, log: Log, secondsSoFar = 0) {
+    const { seconds } = log.settings.limits;
     const untilDisposed = { signal: this.#disposed.signal };
     if (caller.aborted) this.#stop(INTERRUPTED);
     caller.addEventListener('abort', () => this.#stop(INTERRUPTED), untilDisposed);
     log.broken.addEventListener('abort', () => this.#controller.abort(log.broken.reason), untilDisposed);
-    if (seconds !== null) this.#timers.push(setTimeout(() => this.#stop(outOfTime(seconds)), seconds * 1000));
+    if (seconds !== null)
+      this.#timers.push(setTimeout(() => this.#stop(outOfTime(seconds)), Math.max(0, seconds - secondsSoFar) * 1000));
     const checkInbox = async () => {
       // If the store is failing, the next append says so.
       if (await log.take('stop').catch(() => 0))

@@ -1,4 +1,4 @@
-// Notices an agent that goes in circles. It keeps three steps and a few counts, however long the log is.
+// Notices an agent that goes in circles. It keeps six steps and a few counts, however long the log is.
 import type { Action } from '../events/actions.js';
 import type { Event, EventOf } from '../events/events.js';
 import { callsOf } from '../events/reply.js';
@@ -32,7 +32,7 @@ interface Loop {
 
 /** Whatever its words, a reply with no call does nothing. */
 const SPEECH: Step = { action: 'speech', result: '', kind: 'speech' };
-const LONGEST_CYCLE = 3;
+const LONGEST_CYCLE = 6;
 /** The rounds at which the nudge comes. */
 const ROUNDS = { failure: 3, speech: 3, cycle: 3, success: 4, error: 4, thought: 5, wait: 30 };
 const ROUNDS_AFTER_NUDGE = 2;

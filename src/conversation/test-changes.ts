@@ -18,7 +18,8 @@ export async function findWeakenedTests({ checkpointer, log }: Run): Promise<Bod
   const changes: FileChange[] = [];
   const unread: { path: string; finding: string }[] = [];
   let compared = 0;
-  for (const change of (await checkpoints.changes(first.id, last.id)).filter(mayHoldTests)) {
+  const all = await checkpoints.changes(first.id, last.id);
+  for (const change of all.filter(mayHoldTests)) {
     const { path, oldPath = path, kind } = change;
     if (kind === 'deleted' && !path.endsWith('.rs')) changes.push({ ...change, patch: '' });
     else if (++compared > MAX_COMPARED_FILES)
@@ -26,5 +27,11 @@ export async function findWeakenedTests({ checkpointer, log }: Run): Promise<Bod
     else
       changes.push({ ...change, patch: await text(checkpoints.diff(first.id, last.id, { paths: [oldPath, path] })) });
   }
-  return [...weakenedTests(changes), ...unread].slice(0, MAX_FINDINGS);
+  const words = log.settings.verify?.command.split(/[\s;&|()<>'"=]+/).map((word) => word.replace(/^\.\//, '')) ?? [];
+  const isPartOfCheck = (change: (typeof all)[number]) =>
+    change.kind !== 'added' && words.includes(change.path) && !mayHoldTests(change);
+  const named = all
+    .filter(isPartOfCheck)
+    .map(({ path }) => ({ path, finding: 'The verify command names it, and it was changed.' }));
+  return [...named, ...weakenedTests(changes), ...unread].slice(0, MAX_FINDINGS);
 }

@@ -69,3 +69,15 @@ test('deleted and weakened tests are pointed out, and new ones are not', async (
     { path: 'tests/test_b.py', finding: expect.stringMatching(/skip/i) },
   ]);
 });
+
+test('so is a change to the check itself, and so is not having looked', async () => {
+  const gutted = await converse(scratch({ 'check.sh': 'exit 1' }), [sh('echo true > check.sh')], {
+    verify: 'sh ./check.sh',
+  });
+  expect((await gutted.run()).weakenedTests).toEqual([
+    { path: 'check.sh', finding: expect.stringContaining('verify') },
+  ]);
+  const blind = await converse(scratch(), [], { verify: 'true', checkpoints: null });
+  await blind.run();
+  expect(blind.ofType('warning')[0].text).toContain('nobody has looked');
+});

@@ -31,7 +31,8 @@ export const EventBody = z.discriminatedUnion('type', [
   z.object({ type: z.literal('settings'), settings: Settings }),
   /** The system prompt and the tools, as the model is shown them from here on. */
   z.object({ type: z.literal('instructions'), text: z.string(), tools: z.array(ToolSpec) }),
-  z.object({ type: z.literal('run_started') }),
+  /** `isSequel` marks one that answers a late message, and shares the limits of the run before it. */
+  z.object({ type: z.literal('run_started'), isSequel: z.boolean().optional() }),
   z.object({
     type: z.literal('run_ended'),
     status: Ending,
@@ -71,8 +72,8 @@ export const EventBody = z.discriminatedUnion('type', [
     /** What stands in for those events. Without it they stay, and only their bulk is hidden. */
     summary: z.string().optional(),
     condenser: z.string(),
-    /** The most tokens that a request may have, as learnt from a refusal. */
-    window: z.number().optional(),
+    /** The most tokens that a request to this model may have, as learnt from a refusal. */
+    learnt: z.object({ model: z.string(), window: z.number() }).optional(),
   }),
   /** This action, in this directory, waits for the user. It has not started. */
   z.object({
@@ -108,8 +109,12 @@ export const EventBody = z.discriminatedUnion('type', [
     type: z.literal('checkpoint'),
     id: z.string(),
     after: z.number(),
-    by: z.enum(['user', 'agent', 'rewind']),
+    by: z.enum(['user', 'agent', 'rewind', 'unknown']),
+    /** With `unknown`: from this event on nothing was recorded, and both the agent and the user may have changed files. */
+    since: z.number().optional(),
   }),
+  /** Checkpoints are off, or have failed, from the event `since` on. */
+  z.object({ type: z.literal('checkpoints_lapsed'), since: z.number() }),
   /** The conversation goes on from just after the event `to`. What was spent and what was set since then still holds. */
   z.object({ type: z.literal('rewound'), to: z.number() }),
   /** The events before this one are copied from the conversation `from`. */

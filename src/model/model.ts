@@ -45,6 +45,11 @@ export class Model {
     return new Model(name, { ...options, fallback: second, env: keys });
   }
 
+  /** @internal The name of the model that will answer next. */
+  get answering(): string {
+    return (this.#standIn ?? this).name;
+  }
+
   /** In tokens, for the model that will answer next, as far as it is known without waiting. */
   get knownWindow(): number | undefined {
     return (this.#standIn ?? this.#endpoint).knownWindow;

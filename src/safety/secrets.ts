@@ -41,6 +41,14 @@ export class Secrets {
   }
 }
 
+export function isMaskable(name: string, value: string): boolean {
+  try {
+    return checkedForms(name, value).length > 0;
+  } catch {
+    return false;
+  }
+}
+
 function checkedForms(name: string, value: string): Form[] {
   // A bad name is not quoted: it may be a value that was given in the wrong place.
   if (!NAME.test(name)) {

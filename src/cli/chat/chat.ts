@@ -114,7 +114,7 @@ export class Chat {
     switch (command) {
       case 'model': {
         const choices = override(this.#choices, fromFlags({ model: [first], baseUrl: second && [second] }));
-        conversation.setAgent(new CodeActAgent({ model: modelFrom(choices) }));
+        conversation.setAgent(new CodeActAgent({ model: modelFrom(choices, { isSameEnvironment: true }) }));
         this.#choices = choices;
         return print(`The model is now ${first}.\n`, 'dim');
       }

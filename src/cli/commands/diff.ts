@@ -1,6 +1,6 @@
 import { Home } from '../../conversation/home.js';
 import { EXIT } from '../exit-status.js';
-import { printChanges, printDiff } from '../files-view.js';
+import { printChanges, printDiff, warnOfUnrecorded } from '../files-view.js';
 import { complain, printBytes } from '../output.js';
 import { eventNumber } from '../values.js';
 
@@ -29,5 +29,6 @@ export default async function diff(id: string, paths: string[], flags: DiffFlags
   } else if (!(await printDiff(home.diff(id, options)))) {
     complain('No file has changed.');
   }
+  if (range.to === undefined) await warnOfUnrecorded(home, id);
   return EXIT.finished;
 }

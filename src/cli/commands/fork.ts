@@ -1,12 +1,13 @@
 import { Home } from '../../conversation/home.js';
 import { type Flags, fromFlags } from '../choices.js';
 import { EXIT } from '../exit-status.js';
-import { printCopy } from '../files-view.js';
+import { printCopy, warnOfUnrecorded } from '../files-view.js';
 import { eventNumber } from '../values.js';
 
 export default async function fork(id: string, flags: Flags & { at?: string }): Promise<number> {
   const options = { at: eventNumber('--at', flags.at), workspace: fromFlags(flags).workspace };
   await using home = await Home.open();
   printCopy(await home.fork(id, options));
+  if (options.at === undefined) await warnOfUnrecorded(home, id);
   return EXIT.finished;
 }

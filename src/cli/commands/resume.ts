@@ -1,6 +1,8 @@
+import type { Answer } from '../../conversation/approval.js';
 import { Conversation } from '../../conversation/conversation.js';
 import { Home } from '../../conversation/home.js';
 import { UsageError } from '../../host/errors.js';
+import { wholeAction } from '../action-text.js';
 import { conversationOptions } from '../assemble.js';
 import { attend } from '../attend.js';
 import { type Flags, fromFlags } from '../choices.js';
@@ -8,8 +10,9 @@ import { EXIT } from '../exit-status.js';
 import { complain } from '../output.js';
 import { choicesToResume } from '../reopen.js';
 import { readMessage } from '../text-file.js';
+import { eventNumber } from '../values.js';
 
-type ResumeFlags = Flags & { approve?: boolean; reject?: string };
+type ResumeFlags = Flags & { approve?: boolean; reject?: string; request?: string };
 
 export default async function resume(given: string, argument: string | undefined, flags: ResumeFlags): Promise<number> {
   const { verify } = fromFlags(flags);
@@ -22,8 +25,13 @@ export default async function resume(given: string, argument: string | undefined
 
   await using home = await Home.open();
   const { id, status, isOwned } = await home.find(given);
+  const seq = eventNumber('--request', flags.request);
+  const giveAnswer = async (given: Answer) => {
+    const { action } = await home.answer(id, given, { seq });
+    complain(`${given.approved ? 'Approved' : 'Rejected'}:\n${wholeAction(action)}`);
+  };
   if (answer && isOwned) {
-    await home.answer(id, answer);
+    await giveAnswer(answer);
     if (message) await home.send(id, message.text, { images: message.images });
     complain(`The process that runs ${id} has your answer, and goes on.`);
     return EXIT.finished;
@@ -36,6 +44,6 @@ export default async function resume(given: string, argument: string | undefined
     return EXIT.finished;
   }
   await using conversation = await Conversation.resume(id, conversationOptions(choices));
-  if (answer) await home.answer(id, answer);
+  if (answer) await giveAnswer(answer);
   return await attend(conversation, message, flags.json);
 }

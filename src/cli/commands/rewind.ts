@@ -11,12 +11,13 @@ const VERBS = { added: 'restore', deleted: 'remove', modified: 'revert', renamed
 
 export default async function rewind(
   given: string,
-  flags: { to: string; yes?: boolean; dryRun?: boolean },
+  flags: { to: string; all?: boolean; yes?: boolean; dryRun?: boolean },
 ): Promise<number> {
   const to = eventNumber('--to', flags.to) ?? 0;
   await using home = await Home.open();
   const { id } = await home.find(given);
   const done = await home.rewind(id, to, {
+    all: flags.all,
     async confirm(plan) {
       printPlan(plan);
       if (flags.dryRun || flags.yes) return !flags.dryRun;
@@ -33,7 +34,7 @@ export default async function rewind(
   return EXIT.finished;
 }
 
-function printPlan({ workspace, to, changes, conflicts, isComplete }: RewindPlan): void {
+function printPlan({ workspace, to, changes, conflicts, unattributed, isComplete }: RewindPlan): void {
   print(`The conversation goes back to just after event ${to}.\n`, 'bold');
   print(changes.length > 0 ? `In ${workspace}:\n` : 'No file changes.\n');
   printChanges(changes, VERBS);
@@ -41,5 +42,9 @@ function printPlan({ workspace, to, changes, conflicts, isComplete }: RewindPlan
     print('These stay as they are, since you changed them too or no checkpoint has them:\n', 'yellow');
     for (const path of conflicts) print(`  ${path}\n`);
   }
-  if (!isComplete) print('The agent also acted while there were no checkpoints. Those changes stay.\n', 'yellow');
+  if (unattributed.length > 0) {
+    print('These changed while nothing was recorded, by the agent or by you. --all takes that back too:\n', 'yellow');
+    for (const path of unattributed) print(`  ${path}\n`);
+  }
+  if (!isComplete) print('The agent also acted before there were checkpoints. Those changes stay.\n', 'yellow');
 }

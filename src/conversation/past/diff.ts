@@ -1,5 +1,6 @@
 // The change between two moments of a conversation, from its checkpoints.
 import { UsageError } from '../../host/errors.js';
+import { NO_SECRETS } from '../../sandbox/secrets.js';
 import type { Change } from '../../workspace/checkpoints.js';
 import type { Home } from '../home.js';
 import { checkpointAt, checkSeq, recordsOf, storedFiles } from './records.js';
@@ -30,7 +31,10 @@ export async function* diff(
 ): AsyncGenerator<Uint8Array> {
   const { files, from, to } = await open(home, id, range);
   try {
-    yield* files.diff(from, to, { paths, binary });
+    // A patch that is to be applied must stay exact.
+    const masking = (binary ? NO_SECRETS : await home.secretsOf(id)).stream();
+    for await (const chunk of files.diff(from, to, { paths, binary })) yield masking.push(chunk);
+    yield masking.flush();
   } finally {
     await files.close();
   }

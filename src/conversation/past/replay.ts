@@ -54,6 +54,11 @@ export async function replay(home: Home, idOrPrefix: string, options: ReplayOpti
   const given = typeof where === 'string' ? { path: where } : where;
   if (typeof given?.path !== 'string') throw new UsageError('Name the folder to replay in with --workspace.');
   const { workspace, isEmpty } = await claimFolder(given.path, home);
+  if (workspace === settings.workspace) {
+    throw new UsageError(
+      `${workspace} is the conversation's own workspace, and a replay would change it. Name another folder.`,
+    );
+  }
   if (isEmpty && checkpoints[0]) await fillFolder(home, id, { ...settings, workspace }, checkpoints[0].id);
 
   const differences: Difference[] = [];

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { modelFlags, start, until } from '../../../test/support/cli.js';
+import { glovebox, modelFlags, start, until } from '../../../test/support/cli.js';
 import { converse } from '../../../test/support/conversation.js';
 import { scratch } from '../../../test/support/scratch.js';
 import { call, edit, say, scriptedModel, sh, together } from '../../../test/support/scripted-model.js';
@@ -109,7 +109,9 @@ test('work that the agent destroyed just before a crash comes back', async () =>
   child.kill('SIGKILL');
   await done;
   await using home = await Home.open({ env: box.env });
-  await home.rewind(output.id(), 1);
+  expect((await glovebox(box, 'diff', output.id())).stderr).toContain('in no checkpoint yet');
+  expect(await home.rewind(output.id(), 1)).toMatchObject({ changes: [], unattributed: ['a'] });
+  await home.rewind(output.id(), 1, { all: true });
   expect(box.text('a')).toBe('precious\n');
 });
 
@@ -123,7 +125,13 @@ test('without checkpoints the plan says that the files stay; a full store ends t
   });
   expect(full.scene.ofType('warning').map(({ text }) => text)).toEqual([expect.stringContaining('limit of 1 MB')]);
   expect(box.has('b')).toBe(true);
-  await full.home.rewind(full.id, 1);
+  box.write('mine', '');
+  await expect(full.home.rewind(full.id, full.actions[1], { all: true })).rejects.toThrow(
+    `Rewind to ${full.actions[0]} or`,
+  );
+  expect((await full.home.rewind(full.id, full.actions[1])).unattributed).toEqual(['b', 'big', 'mine']);
+  expect(['big', 'mine'].map(box.has)).toEqual([true, true]);
+  await full.home.rewind(full.id, 1, { all: true });
   expect(['a', 'big', 'b'].map(box.has)).toEqual([true, false, false]);
 });
 
@@ -132,4 +140,10 @@ test('an event that does not exist, and a conversation that has an owner, are re
   await expect(home.rewind(id, 999)).rejects.toThrow('no event 999');
   await scene.reopen();
   await expect(home.rewind(id, 1)).rejects.toThrow('in use');
+});
+
+test('an edit to a file that checkpoints leave out is named', async () => {
+  const box = scratch({ '.gitignore': '.env\n', '.env': 'A=1\n' });
+  const { home, id } = await finished(box, [edit('create', '.env', { file_text: 'A=2\n' })]);
+  expect(await home.rewind(id, 1)).toMatchObject({ changes: [], conflicts: ['.env'] });
 });

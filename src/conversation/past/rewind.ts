@@ -1,16 +1,19 @@
 // Takes files and conversation back to just after an event. The log only grows, and the files as they stood are
 // recorded first, so a rewind can itself be rewound.
+import { relative } from 'node:path';
 import type { BodyOf } from '../../events/events.js';
+import { UsageError } from '../../host/errors.js';
+import { contains } from '../../host/folders.js';
 import { checkWorkspace } from '../../sandbox/workspace.js';
-import type { Change, Checkpoints, Span } from '../../workspace/checkpoints.js';
+import { type Change, type Checkpoints, EMPTY, type Span, type UndoPlan } from '../../workspace/checkpoints.js';
 import { skipPendingCalls } from '../gate.js';
 import type { Home } from '../home.js';
-import { hasUnrecordedEffect } from '../ledger.js';
+import { authorshipBetweenRuns } from '../ledger.js';
 import { loadState, rewindsOf } from '../load.js';
 import { Log } from '../log.js';
 import { openCheckpoints } from '../open.js';
 import { Rewinds } from '../rewinds.js';
-import { checkSeq, type Records, ROOMY, recordsOf } from './records.js';
+import { checkSeq, ROOMY, recordsOf } from './records.js';
 
 export interface RewindPlan {
   workspace: string;
@@ -21,11 +24,15 @@ export interface RewindPlan {
   changes: Change[];
   /** Left as they are: the user changed the same lines, or no checkpoint has them. */
   conflicts: string[];
-  /** False if the agent acted after `to` while there were no checkpoints. Those changes stay. */
+  /** Also left, unless `all` is set: changed around a crash or while checkpoints had lapsed, so by anyone. */
+  unattributed: string[];
+  /** False if the agent acted after `to` and before the first checkpoint. Those changes stay. */
   isComplete: boolean;
 }
 
 export interface RewindOptions {
+  /** Also take back the changes whose author is not known. */
+  all?: boolean;
   /** Is shown the plan before anything changes. Without it, the rewind goes ahead. */
   confirm?(plan: RewindPlan): boolean | Promise<boolean>;
 }
@@ -37,7 +44,7 @@ export async function rewind(
   home: Home,
   idOrPrefix: string,
   to: number,
-  { confirm }: RewindOptions,
+  { all = false, confirm }: RewindOptions,
 ): Promise<RewindPlan | undefined> {
   const { id } = await home.find(idOrPrefix);
   const lease = await home.store.acquire(id);
@@ -54,11 +61,12 @@ export async function rewind(
       const workspace = checkWorkspace(settings.workspace, home.env);
       files = await openCheckpoints(id, { ...settings, workspace, checkpoints: ROOMY }, home.env);
     }
-    const now = files && (await recordNow(files, log));
-    const undo = now && (await files?.planUndo(agentsSpans(records, now, to), now.id));
+    const now = files && { id: (await files.record()).id, ...authorshipBetweenRuns(state) };
+    const undo = files && now && (await planFiles(files, [...records.checkpoints, now], { to, all, log }));
     const isComplete = state.lastEffect <= to || (first !== undefined && first.after <= to);
-    const { changes = [], conflicts = [] } = undo ?? {};
-    const plan = { workspace: settings.workspace, to, from: state.seq + (now ? 1 : 0), changes, conflicts, isComplete };
+    const { changes = [], conflicts = [], unattributed = [] } = undo ?? {};
+    const from = state.seq + (now ? 1 : 0);
+    const plan = { workspace: settings.workspace, to, from, changes, conflicts, unattributed, isComplete };
     if (confirm && !(await confirm(plan))) return undefined;
 
     if (now && undo) {
@@ -78,16 +86,42 @@ export async function rewind(
   }
 }
 
-async function recordNow(files: Checkpoints, { state }: Log): Promise<Checkpoint> {
-  const { id } = await files.record();
-  return hasUnrecordedEffect(state)
-    ? { id, by: 'agent', after: state.lastEffect }
-    : { id, by: 'user', after: state.seq };
+/** The last of `checkpoints` is the workspace as it is now. */
+async function planFiles(
+  files: Checkpoints,
+  checkpoints: Checkpoint[],
+  { to, all, log }: { to: number; all: boolean; log: Log },
+): Promise<UndoPlan & Pick<RewindPlan, 'unattributed'>> {
+  const now = checkpoints.at(-1)?.id ?? EMPTY;
+  const later = checkpoints.flatMap((next, index): (Span & Checkpoint)[] => {
+    const before = checkpoints[index - 1];
+    return before && next.by !== 'user' && next.after > to ? [{ ...next, from: before.id, to: next.id }] : [];
+  });
+  const gaps = later.filter(({ by }) => by === 'unknown');
+  const around = all ? gaps.find(({ since = 0 }) => since < to) : undefined;
+  if (around) {
+    throw new UsageError(
+      `No checkpoint shows the files at event ${to}. Rewind to ${around.since} or to ${around.after}.`,
+    );
+  }
+  const undo = await files.planUndo(all ? later : later.filter((span) => !gaps.includes(span)), now);
+  const unattributed = new Set<string>();
+  for (const gap of all ? [] : gaps) {
+    for (const { path } of await files.changes(gap.from, gap.to)) unattributed.add(path);
+  }
+  const held = new Set([...(await files.changes(EMPTY, now)), ...undo.changes].map(({ path }) => path));
+  const unheld = (await editedAfter(to, log)).filter((path) => !held.has(path));
+  return { ...undo, conflicts: [...new Set([...undo.conflicts, ...unheld])], unattributed: [...unattributed] };
 }
 
-function agentsSpans({ checkpoints }: Records, now: Checkpoint, to: number): Span[] {
-  return checkpoints.flatMap((before, index) => {
-    const next = checkpoints[index + 1] ?? now;
-    return next.by !== 'user' && next.after > to ? [{ from: before.id, to: next.id }] : [];
-  });
+/** The editor says what it has changed, also in a file that checkpoints leave out. */
+async function editedAfter(seq: number, log: Log): Promise<string[]> {
+  const { workspace } = log.settings;
+  const paths: string[] = [];
+  for await (const event of log.newestFirst({ type: 'observation' })) {
+    if (event.seq <= seq) break;
+    const edit = event.type === 'observation' && event.observation.kind === 'file_edited' && event.observation;
+    if (edit && contains(workspace, edit.path)) paths.push(relative(workspace, edit.path));
+  }
+  return paths;
 }

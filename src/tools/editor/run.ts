@@ -1,5 +1,5 @@
 // Carries out the editor's actions in the sandbox. An edit is one atomic write, so a refusal changes nothing.
-import type { ActionOf } from '../../events/actions.js';
+import type { ActionOf, Edit } from '../../events/actions.js';
 import { counted, shorten } from '../../host/text.js';
 import { describeImage } from '../../model/images.js';
 import type { FileInfo } from '../../sandbox/files.js';
@@ -32,6 +32,7 @@ export async function run(action: ActionOf<'read_file' | 'edit_file'>, context: 
   const isAbsolute = action.path.startsWith('/');
   const path = context.sandbox.resolve(action.path);
   try {
+    if (action.kind === 'edit_file') refuseMasks(action.edit, context);
     const info = await files.stat(path);
     if (action.kind === 'edit_file' && action.edit.kind === 'create') {
       return await create(path, info, action.edit.text, context);
@@ -48,6 +49,17 @@ export async function run(action: ActionOf<'read_file' | 'edit_file'>, context: 
     if (!(error instanceof GuestError)) throw error;
     throw new ToolError(`${failure} ${SYSTEM_REFUSALS[error.code] ?? shorten(error.message, 500)}`, { cause: error });
   }
+}
+
+/** A rewrite of what the model was shown would put the mask where the secret was, and the diff would not show it. */
+function refuseMasks(edit: Edit, { sandbox }: ToolContext): void {
+  const texts = Object.values(edit).join('\n');
+  const name = Object.keys(sandbox.secrets.variables).find((each) => texts.includes(`<secret:${each}>`));
+  if (!name) return;
+  throw new ToolError(
+    `<secret:${name}> is only how you are shown that secret; the file holds its value. ` +
+      `Change the other lines with str_replace, or use the terminal, where it is $${name}.`,
+  );
 }
 
 async function view(info: FileInfo, action: ActionOf<'read_file'>, context: ToolContext): Promise<ToolResult> {
