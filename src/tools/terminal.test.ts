@@ -281,9 +281,8 @@ describe('when the sandbox suffers', () => {
   ])('`%s` gets a result, and the next command runs', async (command) => {
     const { sh } = openTerminal();
     await sh('cd sub');
-    // A shell whose parent is killed may outlive its terminal for a moment.
-    expect(await sh(command)).toMatch(/The shell ended|outcome is unknown|exit code 129/);
-    await until(async () => /new shell.*\nsub\n\[exit code 0\]$/.test(await sh('echo "${PWD##*/}"')));
+    expect(await sh(command)).toMatch(/The shell ended|outcome is unknown/);
+    expect(await sh('echo "${PWD##*/}"')).toMatch(/new shell.*\nsub\n\[exit code 0\]$/);
   });
 });
 

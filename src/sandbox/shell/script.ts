@@ -28,12 +28,14 @@ export function launchCommand(nonce: string): [string, ...string[]] {
  *
  * The file is overwritten in place, which costs the disk less than truncating it; its `return` skips what is left over.
  * `set -e` ends with its command: left on, it would end the shell at some later, unrelated failure.
+ * A shell that has lost its terminal is about to be killed, so it ends now and not in the middle of the next command.
  */
 export function setUp(nonce: string, stateFile: string, environmentId: string, secretNames: string[]): string {
   const file = shellQuote(stateFile);
   const secrets = secretNames.join(' ');
   return `exec >/dev/null 2>&1
 unset HISTFILE MAILCHECK PROMPT_COMMAND TMOUT; PS1= PS2=
+true </dev/tty; readonly __glovebox_has_terminal=$?
 __glovebox_save() {
   builtin printf 'builtin cd -- %q || return 2\\n' "\${PWD-}"
   builtin echo '[[ $1 == ${environmentId} ]] || return 1'
@@ -42,6 +44,7 @@ __glovebox_save() {
 } 1<>${file}
 __glovebox_done() {
   builtin set +e
+  [[ $__glovebox_has_terminal != 0 ]] || builtin true </dev/tty || builtin exit "$2"
   builtin jobs -s >&19
   ${printMarker('$1', 'done', '$2')} >&19
   __glovebox_save
