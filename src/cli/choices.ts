@@ -86,6 +86,7 @@ export function override(weaker: Choices, stronger: Choices): Choices {
     if (providerOf(weaker.model) !== providerOf(stronger.model)) delete kept.baseUrl;
   }
   if (stronger.image || stronger.dockerfile) Object.assign(kept, { image: undefined, dockerfile: undefined });
+  kept.keyedModel ??= weaker.model;
   if (stronger.fallbackModel !== undefined) delete kept.fallbackBaseUrl;
   const merged = { ...kept, ...stronger };
   for (const name of LISTS) {
