@@ -89,7 +89,7 @@ export class Checkpointer {
       const isFirst = this.#log.state.lastCheckpoint === undefined;
       const slow = isFirst ? setTimeout(() => this.#log.warn(SLOW_START), EXPLAIN_AFTER_MS) : undefined;
       try {
-        if (this.#isOn && by === 'agent') await this.#sandbox.bringBack();
+        if (this.#isOn && authorship.by === 'agent') await this.#sandbox.bringBack();
         const checkpoint = await (await this.checkpoints)?.record(signal);
         if (checkpoint) logCheckpoint(this.#log, checkpoint, authorship, evenIfSame);
       } catch (error) {
