@@ -18,6 +18,8 @@ export interface Choices
     Partial<Record<ListName, string[]>> {
   workspace?: string;
   model?: string;
+  /** The model that LLM_API_KEY was presumably set for, if `model` has replaced it. */
+  keyedModel?: string;
   fallbackModel?: ModelSettings | null;
   fallbackBaseUrl?: string;
   iterations?: number | null;
