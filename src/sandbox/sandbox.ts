@@ -13,6 +13,7 @@ import { Network } from './network.js';
 import { NO_SECRETS, type SandboxSecrets } from './secrets.js';
 import { Shell } from './shell/shell.js';
 import { Startup } from './startup.js';
+import { checkWorkdir } from './workdir.js';
 
 const MAX_EXEC_OUTPUT_BYTES = 16 * 1024 * 1024;
 
@@ -78,11 +79,14 @@ export class Sandbox {
   #gitWatch: GitWatch | undefined;
   #running: Promise<Running> | undefined;
   #startup: Startup | undefined;
+  /** Only the first start checks it, so that an agent that removes it does not end the run. */
+  #uncheckedWorkdir: string | undefined;
 
   constructor(options: SandboxOptions) {
     this.#options = options;
     this.workspace = options.workspace;
     this.backend = options.backend;
+    this.#uncheckedWorkdir = options.settings.workdir;
     this.files = new Files(() => this.#guest(), options.workspace);
     this.secrets = options.secrets ?? NO_SECRETS;
     this.shell = new Shell(
@@ -203,6 +207,9 @@ export class Sandbox {
     try {
       startup.signal.throwIfAborted();
       await (network ? network.open(guest) : guest.ask({ op: 'ping' }, z.null()));
+      if (this.#uncheckedWorkdir)
+        await checkWorkdir(new Files(async () => guest, this.workspace), this.#uncheckedWorkdir);
+      this.#uncheckedWorkdir = undefined;
     } catch (error) {
       await shutDown({ guest, network });
       throw error instanceof GloveboxError ? error : new GloveboxError(await attachment.explainFailure());
