@@ -88,6 +88,11 @@ command('diff <id> [paths...]', 'show how the files have changed since the start
   .option('--to <SEQ>', 'up to this event')
   .option('--names', 'only list the files')
   .option('--patch', 'print the exact bytes, binary files too, for `git apply`');
+command(
+  'apply <id>',
+  'bring the changes of an overlay or a clone into the workspace',
+  () => import('./commands/apply.js'),
+).option('--dry-run', 'only show what it would do');
 command('cost <id>', 'show tokens and cost, by model', () => import('./commands/cost.js'))
   .option('--steps', 'by step')
   .option('--json', 'print JSON');

@@ -15,6 +15,7 @@ import { damagedEvent } from '../store/stored-event.js';
 import type { Change } from '../workspace/checkpoints.js';
 import { type Answer, type ApprovalRequest, checkAnswer } from './approval.js';
 import { addCharge, type Metrics, NO_METRICS } from './metrics.js';
+import type { Applied, ApplyOptions } from './past/apply.js';
 import type { ExportOptions, ImportOptions } from './past/archive.js';
 import type { Copy } from './past/copy.js';
 import type { DiffOptions, Range } from './past/diff.js';
@@ -168,6 +169,11 @@ export class Home implements AsyncDisposable {
     yield* (await import('./past/diff.js')).diff(this, id, options);
   }
 
+  /** Brings the changes of an overlay or a clone into the workspace, or on a conflict none. Refused while it has an owner. */
+  async apply(id: string, options: ApplyOptions = {}): Promise<Applied> {
+    return (await import('./past/apply.js')).apply(this, id, options);
+  }
+
   /** Takes files and conversation back to just after the event `to`. Refused while it has an owner. */
   async rewind(id: string, to: number, options: RewindOptions = {}): Promise<RewindPlan | undefined> {
     return (await import('./past/rewind.js')).rewind(this, id, to, options);
@@ -194,7 +200,9 @@ export class Home implements AsyncDisposable {
     const summary = await this.find(id);
     const lease = await this.store.acquire(summary.id);
     try {
-      await removePrivateFolder(privateFolderOf(summary.id, this.env));
+      const privateFolder = privateFolderOf(summary.id, this.env);
+      await (await import('../sandbox/modes/layer.js')).removeOuterLayers(privateFolder);
+      await removePrivateFolder(privateFolder);
       await lease.deleteConversation();
     } finally {
       await lease.release();

@@ -1,7 +1,7 @@
 // Puts together the parts of a conversation, new or stored. If that fails, nothing is left held or running.
 import { randomBytes } from 'node:crypto';
 import type { Settings } from '../events/settings.js';
-import { UsageError } from '../host/errors.js';
+import { GloveboxError, UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf } from '../host/folders.js';
 import { backendFor } from '../sandbox/backends.js';
 import { removePrivateFolder } from '../sandbox/private-folder.js';
@@ -79,22 +79,35 @@ export async function openStored(idOrPrefix: string, options: ConversationOption
   }
 }
 
-/** Its code is loaded only now, when the first request has left. */
+/** Of the files that an agent sees in that mode. Its code is loaded only now, when the first request has left. */
 export async function openCheckpoints(
   id: string,
-  { sandbox, workspace, checkpoints }: Pick<Settings, 'sandbox' | 'workspace' | 'checkpoints'>,
+  { sandbox, workspace, mode, checkpoints }: Pick<Settings, 'sandbox' | 'workspace' | 'mode' | 'checkpoints'>,
   hostEnv: Environment,
 ): Promise<Checkpoints> {
   const { Checkpoints } = await import('../workspace/checkpoints.js');
   const backend = await backendFor(sandbox, hostEnv);
-  return new Checkpoints({
-    backend,
-    settings: sandbox,
-    workspace,
-    privateFolder: privateFolderOf(id, hostEnv),
-    hostEnv,
-    ...checkpoints,
-  });
+  const place = { backend, settings: sandbox, workspace, privateFolder: privateFolderOf(id, hostEnv), hostEnv };
+  if (mode === 'mount') return new Checkpoints({ ...place, ...checkpoints });
+  const { layerFolder, readLayer } = await import('../sandbox/modes/layer.js');
+  const layer = readLayer(layerFolder(place.privateFolder, 'workspace'));
+  if (!layer) throw new GloveboxError(`The workspace's ${mode} has not been made.`);
+  return new Checkpoints({ ...place, layer, ...checkpoints });
+}
+
+/** For a fork that has not run, whose sandbox has yet to make the agent's version of the workspace. */
+export async function makeLayer(
+  id: string,
+  { sandbox, workspace, mode }: Settings,
+  hostEnv: Environment,
+): Promise<void> {
+  const { layerFolder, readLayer } = await import('../sandbox/modes/layer.js');
+  const privateFolder = privateFolderOf(id, hostEnv);
+  if (readLayer(layerFolder(privateFolder, 'workspace'))) return;
+  const { workspaceLayer } = await import('../sandbox/modes/private-workspace.js');
+  const unwatched = { signal: new AbortController().signal, stage() {}, progress() {}, warn() {} };
+  const canOverlay = (await backendFor(sandbox, hostEnv)).name === 'bubblewrap';
+  await workspaceLayer({ settings: sandbox, workspace, mode, privateFolder, hostEnv, ...unwatched }, canOverlay);
 }
 
 async function prepare(
@@ -113,11 +126,13 @@ async function prepare(
         'Use the sandbox "auto", or the network mode "public".',
     );
   }
+  const privateFolder = privateFolderOf(id, hostEnv);
+  if (mode !== 'mount')
+    (await import('../sandbox/modes/check.js')).checkMode(settings, backend, privateFolder, hostEnv);
   const held: SandboxEvent[] = [];
   let target: Log | undefined;
   let showProgress = (_line: string) => {};
   const report = (event: SandboxEvent) => (target ? target.record(event) : held.push(event));
-  const privateFolder = privateFolderOf(id, hostEnv);
   return {
     settings,
     parts,

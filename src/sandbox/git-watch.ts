@@ -1,13 +1,13 @@
-// Remembers from when to when the workspace was in the agent's hands, and what git's files held before,
-// so that they are checked even after a crash. All of it is kept out of the agent's reach.
-import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+// Remembers from when to when the workspace and the writable volumes were in the agent's hands, and what git's
+// files held before, so that they are checked even after a crash. All of it is kept out of the agent's reach.
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { lastAlive, startHeartbeat } from './git/heartbeat.js';
 import type { SandboxOptions } from './sandbox.js';
 
 export class GitWatch {
   #options: SandboxOptions;
-  /** An empty file. Its time is that of the sandbox's start. */
+  /** Its time is that of the sandbox's start. It lists the writable volumes, each followed by a zero byte. */
   #mark: string;
   #heartbeat: string;
   #baseline: string;
@@ -25,16 +25,19 @@ export class GitWatch {
   /** Call while no sandbox runs. A mark that is still there was left by one that ended unseen. */
   async begin(): Promise<void> {
     await this.check();
+    const volumes = await this.#writableVolumes();
     mkdirSync(this.#options.privateFolder, { recursive: true, mode: 0o700 });
     // A restart keeps its baseline, since the agent goes on at once.
     if (!this.#stopHeartbeat) rmSync(this.#baseline, { force: true });
-    writeFileSync(this.#mark, '');
+    writeFileSync(this.#mark, volumes.map((folder) => `${folder}\0`).join(''));
     this.#stopHeartbeat ??= startHeartbeat(this.#heartbeat);
     this.#survey?.abort();
     this.#survey = new AbortController();
     // Nothing waits for the survey. If it fails or is cut short, the audit is stricter and says so.
-    const survey = { ...this.#subject(), signal: this.#survey.signal };
-    import('./git/survey.js').then(({ surveyGit }) => surveyGit(survey)).catch(() => {});
+    const { signal } = this.#survey;
+    for (const subject of this.#subjects()) {
+      import('./git/survey.js').then(({ surveyGit }) => surveyGit({ ...subject, signal })).catch(() => {});
+    }
   }
 
   async check(): Promise<void> {
@@ -53,13 +56,28 @@ export class GitWatch {
 
   async #audit(until: number | undefined): Promise<void> {
     if (!existsSync(this.#mark)) return;
-    const options = { ...this.#subject(), until };
+    const subjects = this.#subjects();
     const { auditGit } = await import('./git/audit.js');
-    for (const text of await auditGit(options)) this.#options.report({ type: 'warning', text });
+    for (const subject of subjects) {
+      const place = subject.workspace === this.#options.workspace ? '' : `In the volume ${subject.workspace}: `;
+      for (const text of await auditGit({ ...subject, until }))
+        this.#options.report({ type: 'warning', text: place + text });
+    }
   }
 
-  #subject() {
-    const { workspace, hostEnv } = this.#options;
-    return { workspace, env: hostEnv, since: statSync(this.#mark).mtimeMs, baseline: this.#baseline };
+  async #writableVolumes(): Promise<string[]> {
+    if (this.#options.settings.volumes.length === 0) return [];
+    const volumes = (await import('./modes/volume-mounts.js')).realVolumes(this.#options);
+    const folders = volumes.filter(({ host, access }) => access === 'rw' && statSync(host).isDirectory());
+    return folders.map(({ host }) => host);
+  }
+
+  /** In the other modes, all that changes in the user's workspace is the user's doing. */
+  #subjects() {
+    const { workspace, mode, hostEnv } = this.#options;
+    const volumes = readFileSync(this.#mark, 'utf8').split('\0').slice(0, -1);
+    const since = statSync(this.#mark).mtimeMs;
+    const folders = new Set(mode === 'mount' ? [workspace, ...volumes] : volumes);
+    return [...folders].map((folder) => ({ workspace: folder, env: hostEnv, since, baseline: this.#baseline }));
   }
 }

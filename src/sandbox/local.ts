@@ -2,6 +2,8 @@
 import { spawn } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { WorkspaceMode } from '../events/settings.js';
+import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
 import type { Attachment, Backend, SandboxSpec } from './backend.js';
 import { startService } from './local-service.js';
@@ -24,7 +26,16 @@ export function local(): Backend {
   };
 }
 
-async function attach({ privateFolder, guestScript, hostEnv }: SandboxSpec): Promise<Attachment> {
+export function refuseMode(mode: WorkspaceMode): void {
+  if (mode === 'mount') return;
+  throw new UsageError(
+    `The mode "${mode}" needs a sandbox, to show another folder at the workspace's path. ` +
+      'Use the sandbox "auto", or the mode "mount".',
+  );
+}
+
+async function attach({ mode, privateFolder, guestScript, hostEnv }: SandboxSpec): Promise<Attachment> {
+  refuseMode(mode);
   const temporary = join(privateFolder, 'local-tmp');
   mkdirSync(temporary, { recursive: true, mode: 0o700 });
   const guest = spawn(process.execPath, [guestScript], { env: {}, detached: true });

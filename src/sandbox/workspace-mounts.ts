@@ -11,8 +11,20 @@ export interface WorkspaceMounts {
   warnings: string[];
 }
 
-/** With `canOverlay` false, no mount is of a kind that needs the kernel's overlay. */
-export async function workspaceMounts(spec: SandboxSpec, _options: { canOverlay: boolean }): Promise<WorkspaceMounts> {
-  const git = gitMounts(spec.workspace, spec.hostEnv);
-  return { ...git, mounts: [{ kind: 'writable', path: spec.workspace }, ...git.mounts] };
+/** With `canOverlay` false, no mount needs the kernel's overlay. The first call may have to copy or clone. */
+export async function workspaceMounts(
+  spec: SandboxSpec,
+  { canOverlay }: { canOverlay: boolean },
+): Promise<WorkspaceMounts> {
+  const own =
+    spec.mode === 'mount'
+      ? inPlace(spec)
+      : await (await import('./modes/private-workspace.js')).privateWorkspace(spec, canOverlay);
+  if (spec.settings.volumes.length === 0) return own;
+  return (await import('./modes/volume-mounts.js')).withVolumes(spec, own, canOverlay);
+}
+
+function inPlace({ workspace, hostEnv }: SandboxSpec): WorkspaceMounts {
+  const git = gitMounts(workspace, hostEnv);
+  return { ...git, mounts: [{ kind: 'writable', path: workspace }, ...git.mounts] };
 }

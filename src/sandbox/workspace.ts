@@ -46,7 +46,7 @@ export function whyNotShare(folder: string, env: Environment): string | undefine
 }
 
 /** Where a path is or would be made, and where each link on the way to it is. */
-function placesOf(path: string): string[] {
+export function placesOf(path: string): string[] {
   const route = routeTo(path);
   if (route) return [route.real, ...route.links.map((link) => link.path)];
   const [parent = '/', ...links] = placesOf(dirname(path));

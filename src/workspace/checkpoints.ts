@@ -1,5 +1,7 @@
 // The history of the workspace's files, kept outside the user's repository and out of the agent's reach.
 // Git runs only in a service sandbox, which can write in the workspace only during a restore.
+import type { AgentsWork, Merged } from './apply.js';
+import { changedSince } from './inspect.js';
 import { type DiffOptions, planPatch } from './patch.js';
 import { shown } from './paths.js';
 import { Recorder } from './recorder.js';
@@ -46,6 +48,31 @@ export class Checkpoints {
       this.#skipped = new Set(recorder.skipped.keys());
       return { id, skipped: news.map(([path, reason]) => ({ path: shown(path), reason })) };
     }, signal);
+  }
+
+  /** Records the workspace, and names what has changed in it since that time and is not in the checkpoint. */
+  recordWithRest(since: Date): Promise<{ id: string; stale: Set<string>; rest: Checkpoint['skipped'] }> {
+    return this.#inTurn(async ({ shell, recorder }) => {
+      const id = await recorder.record();
+      const { skipped, ignored } = recorder;
+      const changed = await changedSince(shell, [...skipped.keys(), ...ignored], since);
+      const rest = changed.map((path) => ({ path: shown(path), reason: skipped.get(path) ?? 'it is ignored' }));
+      return { id, stale: new Set(skipped.keys()), rest };
+    });
+  }
+
+  /** Makes in this workspace the changes that the agent made in another. With any conflict, it changes nothing. */
+  async apply(work: AgentsWork, { dryRun }: { dryRun: boolean }): Promise<Merged> {
+    const { planApply } = await import('./apply.js');
+    const writer = await Shell.start(this.#place, 'writable');
+    try {
+      const plan = await planApply(writer, this.#place, work, this.#limits);
+      const { current, target, conflicts } = plan;
+      if (conflicts.length === 0) await restore(writer, current, target, this.#limits, { verb: 'applied', dryRun });
+      return plan;
+    } finally {
+      await writer.stop();
+    }
   }
 
   changes(from: string, to: string): Promise<Change[]> {
@@ -102,6 +129,8 @@ export class Checkpoints {
         signal?.throwIfAborted();
         const value = await work(this.#session);
         signal?.throwIfAborted();
+        // A mount of an overlay remembers names, and would miss what the agent's mount does next.
+        if (this.#place.layer?.kind === 'overlay') await this.#endSession();
         return value;
       } catch (error) {
         // Its index may be half updated. The next call starts from the last one that was saved.

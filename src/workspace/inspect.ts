@@ -1,5 +1,5 @@
 // What is at some paths of the workspace, found without opening any of them.
-import { joined } from './paths.js';
+import { joined, split } from './paths.js';
 import type { Shell } from './shell.js';
 
 const KINDS: Record<number, Found['kind']> = { 4: 'folder', 8: 'file', 10: 'link' };
@@ -27,6 +27,15 @@ export async function inspect(shell: Shell, paths: string[]): Promise<Map<string
     parseInto(found, await shell.run('inspect', joined(names)));
   }
   return found;
+}
+
+/** Those of these paths at or below which anything has changed since that time. In doubt, all of them. */
+export async function changedSince(shell: Shell, paths: string[], since: Date): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const search = 'find "./$path" -cnewer "$TMPDIR/since" -print -quit 2>&1';
+  const each = `for path; do [ -z "$(${search})" ] || printf "%s\\0" "$path"; done`;
+  const command = `touch -d ${since.toISOString()} "$TMPDIR/since"; xargs -0 sh -c '${each}' sh`;
+  return split(await shell.run(command, joined(paths)));
 }
 
 function parseInto(found: Map<string, Found>, output: string): void {

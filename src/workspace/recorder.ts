@@ -45,6 +45,11 @@ export class Recorder {
     this.#stillness = new Stillness(place);
   }
 
+  /** What the last record found to be ignored. Folders end in a slash. */
+  get ignored(): ReadonlySet<string> {
+    return this.#scanner.ignored;
+  }
+
   async record(): Promise<string> {
     if (this.#id && this.#stillness.holds()) return this.#id;
     await this.#load();

@@ -11,14 +11,28 @@ const MAX_NAMED = 10;
 /** Linux's limits, less room for the workspace's own path. */
 const TOO_LONG = /[^/]{256}|^.{3500}/s;
 
+interface Manner {
+  /** For its errors. */
+  verb?: 'restored' | 'applied';
+  /** Makes the checks and stops. */
+  dryRun?: boolean;
+}
+
 /** Needs a shell that can write in the workspace. Returns what it did. */
-export async function restore(shell: Shell, current: string, target: string, limits: Limits): Promise<Edit[]> {
+export async function restore(
+  shell: Shell,
+  current: string,
+  target: string,
+  limits: Limits,
+  { verb = 'restored', dryRun }: Manner = {},
+): Promise<Edit[]> {
+  const refuse = refuser(verb);
   const differences = await compare(shell, current, target);
   const sizeOfEntry = await sizesIn(shell, differences);
   const bytes = differences.reduce((sum, { after }) => sum + sizeOfEntry(after), 0);
   if (bytes > limits.maxBytes) {
     throw new GloveboxError(
-      `Nothing was restored: the files come to ${sizeOf(bytes)}, and the limit is ${sizeOf(limits.maxBytes)}. ` +
+      `Nothing was ${verb}: the files come to ${sizeOf(bytes)}, and the limit is ${sizeOf(limits.maxBytes)}. ` +
         'Raise the limit on checkpoints if you trust this one.',
     );
   }
@@ -48,28 +62,31 @@ export async function restore(shell: Shell, current: string, target: string, lim
   const changed = split(await shell.run('aside update-index -q --refresh; aside diff-files -z --name-only'));
   const changedFiles = changed.map((path) => ({ path }));
   refuse(changedFiles, 'changed since the checkpoint', again);
+  if (dryRun) return [];
 
   const { ok, errors } = await shell.attempt(`aside read-tree --reset -u ${wanted}`);
   // Git only warns of a file that it could not remove.
   if (!ok || errors.includes('unable to unlink')) {
     throw new GloveboxError(
-      `The workspace was restored only in part: ${shown(errors).trim().slice(-1000)}\n` +
-        `Checkpoint ${current} has it as it was. Remove the cause, then try again.`,
+      `The changes were ${verb} only in part: ${shown(errors).trim().slice(-1000)}\n` +
+        `Checkpoint ${current} has the files as they were. Remove the cause, then try again.`,
     );
   }
   await keepPermissions(shell, differences, found);
   return edits;
 }
 
-function refuse(files: { path: string }[], problem: string, advice: string): void {
-  if (files.length === 0) return;
-  const names = files.slice(0, MAX_NAMED).map(({ path }) => JSON.stringify(shown(path)));
-  if (files.length > MAX_NAMED) names.push(`and ${counted(files.length - MAX_NAMED, 'other')}`);
-  throw new GloveboxError(`Nothing was restored. These are ${problem}: ${names.join(', ')}. ${advice}`);
+function refuser(verb: string): (files: { path: string }[], problem: string, advice: string) => void {
+  return (files, problem, advice) => {
+    if (files.length === 0) return;
+    const names = files.slice(0, MAX_NAMED).map(({ path }) => JSON.stringify(shown(path)));
+    if (files.length > MAX_NAMED) names.push(`and ${counted(files.length - MAX_NAMED, 'other')}`);
+    throw new GloveboxError(`Nothing was ${verb}. These are ${problem}: ${names.join(', ')}. ${advice}`);
+  };
 }
 
 /** What is at each path and at the folders above it. Whatever lies beyond a link counts as absent. */
-async function withFolders(shell: Shell, differences: Difference[]): Promise<Map<string, Found>> {
+export async function withFolders(shell: Shell, differences: Difference[]): Promise<Map<string, Found>> {
   const paths = new Set(differences.flatMap(({ path }) => [...foldersOf(path), path]));
   const found = await inspect(shell, ['.', ...paths]);
   const isReal = (path: string): boolean => foldersOf(path).every((folder) => found.get(folder)?.kind === 'folder');

@@ -55,6 +55,11 @@ export class Scanner {
   }
 
   /** As of the last scan. */
+  get ignored(): ReadonlySet<string> {
+    return this.#ignored;
+  }
+
+  /** As of the last scan. */
   reach(): Reach {
     const closed = new Set(this.#ignored);
     for (const folder of this.#wanted.flatMap(foldersOf)) closed.delete(`${folder}/`);

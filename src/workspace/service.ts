@@ -1,10 +1,12 @@
 // Starts our scripts in a service sandbox.
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { SandboxSettings } from '../events/settings.js';
 import { messageOf } from '../host/errors.js';
 import { contains, type Environment } from '../host/folders.js';
 import type { Backend, Service, ServiceSpec } from '../sandbox/backend.js';
 import { findRepository } from '../sandbox/git/repository.js';
+import { filesOf, type Layer, topOf } from '../sandbox/modes/layer.js';
+import { startServiceOn } from '../sandbox/modes/service.js';
 import { PROGRAMS, SCRIPT } from './script.js';
 import { CheckpointsUnavailable } from './unavailable.js';
 
@@ -15,33 +17,50 @@ export interface Place {
   workspace: string;
   privateFolder: string;
   hostEnv: Environment;
+  /** The agent's version of the workspace, if it is that which is meant. */
+  layer?: Layer;
 }
 
 export function storeOf({ privateFolder }: Place): string {
   return join(privateFolder, 'checkpoints');
 }
 
-/** The user's repository, or where `git init` would make it. */
-export function repositoryOf({ workspace, hostEnv }: Place): { top: string; gitFolder: string } {
+/** Where a service finds the files. */
+export function folderOf({ workspace, layer }: Place): string {
+  return layer ? filesOf(layer) : workspace;
+}
+
+/** The repository whose index names the tracked files, or where `git init` would make it. */
+export function repositoryOf({ workspace, hostEnv, layer }: Place): { top: string; gitFolder: string } {
+  if (layer) {
+    // Outside the workspace, the user's is taken: the agent could make a link of the way to its own.
+    const { gitFolder = join(workspace, '.git') } = layer.repository ?? {};
+    const isInside = contains(workspace, gitFolder);
+    return {
+      top: topOf(layer),
+      gitFolder: isInside ? join(filesOf(layer), relative(workspace, gitFolder)) : gitFolder,
+    };
+  }
   const found = findRepository(workspace, hostEnv);
   return found && 'top' in found ? found : { top: workspace, gitFolder: join(workspace, '.git') };
 }
 
 export async function startService(place: Place, access: ServiceSpec['access'], script: string): Promise<Service> {
-  const { backend, settings, workspace, hostEnv } = place;
+  const { backend, settings, workspace, hostEnv, layer } = place;
   try {
     const { top, gitFolder } = repositoryOf(place);
-    return await backend.startService({
+    const spec = {
       script: SCRIPT + script,
-      env: { WORKSPACE: workspace, USER_TOP: top, USER_GIT: gitFolder },
+      env: { WORKSPACE: folderOf(place), USER_TOP: top, USER_GIT: gitFolder },
       programs: PROGRAMS,
       workspace,
       access,
       settings,
-      readable: contains(workspace, gitFolder) ? [] : [gitFolder],
+      readable: contains(folderOf(place), gitFolder) ? [] : [gitFolder],
       store: storeOf(place),
       hostEnv,
-    });
+    };
+    return await (layer ? startServiceOn(layer, spec) : backend.startService(spec));
   } catch (error) {
     throw new CheckpointsUnavailable(`Checkpoints could not start. ${messageOf(error)}`);
   }

@@ -4,7 +4,7 @@ import { type Stats, statfsSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { OpenFolder } from '../sandbox/git/open-folder.js';
 import { inspect } from '../sandbox/git/repository.js';
-import { type Place, repositoryOf, storeOf } from './service.js';
+import { folderOf, type Place, repositoryOf, storeOf } from './service.js';
 
 /** The walk blocks the event loop, and with more names than this, git is about as quick. */
 const MAX_NAMES = 1000;
@@ -35,11 +35,13 @@ interface Known {
 
 export class Stillness {
   #place: Place;
-  #isPossible = process.platform === 'linux';
+  #isPossible: boolean;
   #known: Known | undefined;
 
   constructor(place: Place) {
     this.#place = place;
+    // The host cannot see into an overlay.
+    this.#isPossible = process.platform === 'linux' && place.layer?.kind !== 'overlay';
   }
 
   holds(): boolean {
@@ -99,7 +101,7 @@ export class Stillness {
       }
     };
     try {
-      const { workspace } = this.#place;
+      const workspace = folderOf(this.#place);
       const index = userIndex && inspect(userIndex);
       if (index) note(index);
       this.#isPossible = LOCAL_FILE_SYSTEMS.includes(statfsSync(workspace).type) && walk(new OpenFolder(workspace), '');

@@ -47,7 +47,7 @@ export async function planUndo(shell: Shell, spans: Span[], current: string, sta
   return { target, changes: await changesBetween(shell, current, target), conflicts: [...conflicts].map(shown).sort() };
 }
 
-function isSame(one: Entry | undefined, other: Entry | undefined): boolean {
+export function isSame(one: Entry | undefined, other: Entry | undefined): boolean {
   return one?.mode === other?.mode && one?.blob === other?.blob;
 }
 
@@ -77,7 +77,7 @@ async function leftOutOf(shell: Shell, spans: Span[]): Promise<Set<string>> {
 }
 
 /** Makes to `now` the change from `base` to `wanted`. Undefined if the two changes collide. */
-async function merge(shell: Shell, now: Entry, base: Entry, wanted: Entry): Promise<Entry | undefined> {
+export async function merge(shell: Shell, now: Entry, base: Entry, wanted: Entry): Promise<Entry | undefined> {
   const sides = Object.entries({ now, base, wanted });
   if (sides.some(([, { mode }]) => mode === LINK)) return undefined;
   const mode = now.mode === base.mode ? wanted.mode : now.mode;

@@ -10,7 +10,7 @@ import type { Home } from '../home.js';
 import { Log } from '../log.js';
 import { Rewinds } from '../rewinds.js';
 import { digestOf, emptyState } from '../state.js';
-import { claimFolder, fillFolder, storedFiles } from './records.js';
+import { claimFolder, fillFolder, modeIn, storedFiles } from './records.js';
 
 export interface Original extends Omit<BodyOf<'copied'>, 'type'> {
   /** Their `seq` must be their place in this list, from 1. */
@@ -41,7 +41,7 @@ export function blobsOf(event: Event): string[] {
 
 export async function createCopy(home: Home, id: string, original: Original, wanted: Settings): Promise<Copy> {
   const { workspace, isEmpty, made } = await claimFolder(wanted.workspace, home);
-  const settings = { ...wanted, workspace };
+  const settings = { ...wanted, workspace, mode: modeIn({ isEmpty }, wanted.mode) };
   const checkpoints = checkpointsIn(original.events);
   const last = original.pack && checkpoints.at(-1);
   try {

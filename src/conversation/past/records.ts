@@ -45,7 +45,7 @@ export function checkpointAt(seq: number, checkpoints: Records['checkpoints']): 
 export async function storedFiles(home: Home, id: string, sandbox: Settings['sandbox']): Promise<Checkpoints> {
   const workspace = join(privateFolderOf(id, home.env), 'empty');
   await mkdir(workspace, { recursive: true, mode: 0o700 });
-  return openCheckpoints(id, { sandbox, workspace, checkpoints: ROOMY }, home.env);
+  return openCheckpoints(id, { sandbox, workspace, mode: 'mount', checkpoints: ROOMY }, home.env);
 }
 
 /** Makes the folder if it is missing. `made` is the outermost folder that this made. */
@@ -63,6 +63,11 @@ export async function claimFolder(
   return { workspace, isEmpty: (await readdir(workspace)).length === 0, made };
 }
 
+/** A folder that is filled from a checkpoint has no repository to clone, and is protected all the same. */
+export function modeIn(folder: { isEmpty: boolean }, mode: Settings['mode']): Settings['mode'] {
+  return folder.isEmpty && mode === 'clone' ? 'overlay' : mode;
+}
+
 /** Writes a checkpoint from the store of conversation `id` into an empty folder. */
 export async function fillFolder(
   home: Home,
@@ -70,6 +75,6 @@ export async function fillFolder(
   place: Pick<Settings, 'sandbox' | 'workspace'>,
   checkpoint: string,
 ): Promise<void> {
-  const files = await openCheckpoints(id, { ...place, checkpoints: ROOMY }, home.env);
+  const files = await openCheckpoints(id, { ...place, mode: 'mount', checkpoints: ROOMY }, home.env);
   await files.restore(EMPTY, checkpoint).finally(() => files.close());
 }

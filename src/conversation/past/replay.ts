@@ -16,7 +16,7 @@ import { secretsFrom } from '../parts.js';
 import { Rewinds } from '../rewinds.js';
 import type { ConversationOptions, WorkspaceOptions } from '../settings.js';
 import { steadyText } from '../steady-text.js';
-import { claimFolder, fillFolder, recordsOf } from './records.js';
+import { claimFolder, fillFolder, modeIn, recordsOf } from './records.js';
 
 const NOT_REPEATED: readonly Action['kind'][] = ['think', 'recall', 'finish'];
 const NEW_SHELL = /^\[This is a new shell.*\n/;
@@ -65,7 +65,7 @@ export async function replay(home: Home, idOrPrefix: string, options: ReplayOpti
     agent: repeater(await stepsOf(home, id, workspace), tools, differences),
     workspace: {
       path: workspace,
-      mode: given.mode,
+      mode: given.mode ?? modeIn({ isEmpty }, settings.mode),
       sandbox: { ...sandbox, name: BACKEND_NAMES.find((name) => name === sandbox.name) },
       network: changed(settings.network, given.network ?? {}),
     },

@@ -8,7 +8,7 @@ import type { Home } from '../home.js';
 import { hasUnrecordedEffect } from '../ledger.js';
 import { loadState, rewindsOf } from '../load.js';
 import { Log } from '../log.js';
-import { openCheckpoints } from '../open.js';
+import { makeLayer, openCheckpoints } from '../open.js';
 import { Rewinds } from '../rewinds.js';
 import { checkSeq, type Records, ROOMY, recordsOf } from './records.js';
 
@@ -52,6 +52,7 @@ export async function rewind(
     const [first] = records.checkpoints;
     if (first) {
       const workspace = checkWorkspace(settings.workspace, home.env);
+      if (settings.mode !== 'mount') await makeLayer(id, settings, home.env);
       files = await openCheckpoints(id, { ...settings, workspace, checkpoints: ROOMY }, home.env);
     }
     const now = files && (await recordNow(files, log));

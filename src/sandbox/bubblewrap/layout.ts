@@ -46,7 +46,7 @@ export async function prepareLayout(spec: SandboxSpec): Promise<Layout> {
   const { workspace, privateFolder, hostEnv } = spec;
   const home = makePrivate(privateFolder, 'home');
   const tmp = makePrivate(privateFolder, 'tmp');
-  const git = await workspaceMounts(spec, { canOverlay: false });
+  const folders = await workspaceMounts(spec, { canOverlay: true });
   const hidden = [homeFolder(hostEnv), stateFolder(hostEnv), configFile(hostEnv), privateFolder];
   const view = new HostView(
     workspace,
@@ -57,7 +57,9 @@ export async function prepareLayout(spec: SandboxSpec): Promise<Layout> {
   const user = userSettings(hostEnv, workspace);
   for (const path of user.certificates) view.show(path);
 
-  const fromHost: Mount[] = [...view.mounts(), ...git.mounts, ...ownCode(spec)];
+  const isPlain = spec.mode === 'mount' && spec.settings.volumes.length === 0;
+  const shown = isPlain ? view.mounts() : (await import('./beside.js')).beside(view.mounts(), folders.mounts, spec);
+  const fromHost: Mount[] = [...shown, ...folders.mounts, ...ownCode(spec)];
   const mounts: Mount[] = [
     { kind: 'writable', path: HOME, source: home },
     { kind: 'writable', path: '/tmp', source: tmp },
@@ -76,8 +78,8 @@ export async function prepareLayout(spec: SandboxSpec): Promise<Layout> {
     mounts: inOrder(anchored(mounts, tmp)),
     env: { ...identity, PATH: [...path].join(':'), ...PRIVATE_INSTALLS, ...toolchains.env, ...user.env },
     registries: user.registries,
-    pinned: git.pinned,
-    warnings: [...git.warnings, ...warningsAbout(spec)],
+    pinned: folders.pinned,
+    warnings: [...folders.warnings, ...warningsAbout(spec)],
   };
 }
 
@@ -85,9 +87,9 @@ export async function prepareLayout(spec: SandboxSpec): Promise<Layout> {
  * The host loads parts of Glovebox as a run goes on, so where its bundle lies in the workspace it is read-only.
  * Each folder on the way is a mount point too, since those cannot be renamed.
  */
-function ownCode({ workspace, guestScript }: SandboxSpec): Mount[] {
+function ownCode({ workspace, mode, guestScript }: SandboxSpec): Mount[] {
   const bundle = dirname(guestScript);
-  if (!contains(workspace, bundle)) return [];
+  if (mode !== 'mount' || !contains(workspace, bundle)) return [];
   const mounts: Mount[] = [{ kind: 'read-only', path: bundle }];
   for (let folder = dirname(bundle); contains(workspace, folder); folder = dirname(folder)) {
     mounts.push({ kind: 'writable', path: folder });
@@ -111,7 +113,7 @@ function anchored(mounts: Mount[], tmp: string): Mount[] {
     const path = `/tmp/${name}`;
     const direct = mounts.find((mount) => mount.path === path);
     if (!direct) anchors.push({ kind: 'empty', path });
-    const needsFolder = !direct || lstatSync(path).isDirectory();
+    const needsFolder = !direct || lstatSync(('source' in direct && direct.source) || path).isDirectory();
     const place = join(tmp, name);
     const found = lstatSync(place, { throwIfNoEntry: false });
     if (!found || (found.isDirectory() && needsFolder)) continue;
@@ -129,10 +131,10 @@ function inOrder(mounts: Mount[]): Mount[] {
   return [...byPath.values()].sort((one, other) => one.path.length - other.path.length);
 }
 
-function warningsAbout({ workspace, guestScript }: SandboxSpec): string[] {
+function warningsAbout({ workspace, mode: workspaceMode, guestScript }: SandboxSpec): string[] {
   const warnings: string[] = [];
   for (const [name, path] of Object.entries({ Glovebox: guestScript, Node: process.execPath })) {
-    if (!contains(workspace, path)) continue;
+    if (workspaceMode !== 'mount' || !contains(workspace, path)) continue;
     warnings.push(
       `${name} is installed inside the workspace, so the agent can change code that your next run loads. ` +
         'Install it somewhere else.',

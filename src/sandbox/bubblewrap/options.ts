@@ -1,4 +1,4 @@
-// A layout as bubblewrap's options. Only those of version 0.6 are used.
+// A layout as bubblewrap's options. Only those of version 0.6 are used, but for an overlay, which is tried first.
 import { dirname } from 'node:path';
 import { contains } from '../../host/folders.js';
 import type { Mount } from '../mounts.js';
@@ -22,9 +22,12 @@ export function optionsFor(mounts: Mount[], isRoot: boolean, feed: Feed): string
 function optionFor(mount: Mount, mounts: Mount[], feed: Feed): string[] {
   switch (mount.kind) {
     case 'read-only':
-      return ['--ro-bind', mount.source ?? mount.path, mount.path];
-    case 'writable':
-      return ['--bind', mount.source ?? mount.path, mount.path];
+    case 'writable': {
+      const { kind, path, source = path, over } = mount;
+      if (!over) return [kind === 'writable' ? '--bind' : '--ro-bind', source, path];
+      const upper = kind === 'writable' ? ['--overlay', source, over.work] : ['--overlay-src', source, '--ro-overlay'];
+      return ['--overlay-src', over.lower, ...upper, path];
+    }
     case 'link':
       return ['--symlink', mount.target, mount.path];
     case 'empty':

@@ -15,14 +15,15 @@ import { PROGRAM_FOLDERS } from './system.js';
 const STORE = '/run/glovebox/store';
 const TMPDIR = '/run/glovebox/scratch';
 
-export async function startService(spec: ServiceSpec): Promise<Service> {
+/** `shown` takes the place of the host's folder at the workspace's path. */
+export async function startService(spec: ServiceSpec, shown?: Mount[]): Promise<Service> {
   const program = findBubblewrap(spec.hostEnv, spec.workspace);
   const { shell, programs, PATH } = servicePrograms(spec);
   mkdirSync(spec.store, { recursive: true, mode: 0o700 });
   const mounts: Mount[] = [
     ...programMounts(programs, spec),
     ...spec.readable.map((path): Mount => ({ kind: 'read-only', path })),
-    { kind: spec.access, path: spec.workspace },
+    ...(shown ?? [{ kind: spec.access, path: spec.workspace }]),
     { kind: 'writable', path: STORE, source: spec.store },
   ];
   const variables = Object.entries({ ...spec.env, PATH, STORE, TMPDIR });

@@ -1,22 +1,19 @@
 // Git in place: the agent can commit, but cannot change what the user's own git will later run.
 // A mount point cannot be renamed or removed, so every folder on the way to a pinned file is made one.
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { contains, type Environment, homeFolder } from '../../host/folders.js';
 import { routeTo } from '../../host/programs.js';
 import type { Mount } from '../mounts.js';
 import { readSmallFile } from '../small-file.js';
-import { withoutCredentials } from '../user-settings.js';
-import { formatSettings, isInclude, keyOf, parseSettings, pathIn, type Setting } from './config-file.js';
-import { recordPins } from './pins.js';
-import { findRepository, inspect, type Repository } from './repository.js';
+import { isInclude, parseSettings, pathIn } from './config-file.js';
+import { MAX_SETTINGS_FILES, maskFor } from './credentials.js';
+import { readPins, recordPins } from './pins.js';
+import { findRepository, foldersIn, inspect, type Repository, submodulesOf } from './repository.js';
 import { userConfigFiles, userGitMounts } from './user-config.js';
 
 /** Submodules beyond these are left to the audit, since each costs start-up time. */
 const MAX_SUBMODULES = 100;
-const MAX_SETTINGS_FILES = 500;
-/** Credentials, and signing, which needs a key that stays outside. */
-const WITHHELD = /^credential\.|\.(extraheader|cookiefile|proxy|gpgsign)$|\.[^.]*(token|pass(word)?|secret|apikey)$/;
 
 export interface GitMounts {
   mounts: Mount[];
@@ -43,6 +40,19 @@ export function gitMounts(workspace: string, env: Environment): GitMounts {
   return { mounts, pinned: plan.pinned, warnings: plan.warnings };
 }
 
+/** The same guard for a writable volume, at its host paths. Nothing outside the volume is shown. */
+export function volumeGuard(host: string, workspace: string, env: Environment): GitMounts {
+  const plan = new Plan([host], homeFolder(env));
+  if (inspect(join(host, '.git'))?.isFile()) plan.pin(join(host, '.git'));
+  for (const folder of new Set([host, workspace])) {
+    const found = findRepository(folder, env);
+    if (found && 'top' in found) pinRepository(plan, found, folder);
+  }
+  for (const file of userConfigFiles(env)) plan.pinSettings(file);
+  if (host !== workspace) recordPins(host, env, readPins(host, env).writable, plan.pinned);
+  return plan;
+}
+
 function pinRepository(plan: Plan, { gitFolder, common }: Repository, workspace: string): void {
   for (const folder of [common, ...submodulesOf(common).slice(0, MAX_SUBMODULES)]) {
     plan.pin(join(folder, 'hooks'), 'folder');
@@ -61,22 +71,6 @@ function pinRepository(plan: Plan, { gitFolder, common }: Repository, workspace:
       if (!contains(dirname(workTree), workspace)) plan.pin(dirname(workTree));
     }
     plan.pinSettings(join(folder, 'config.worktree'));
-  }
-}
-
-function submodulesOf(gitFolder: string): string[] {
-  // A submodule's name may have slashes in it.
-  const search = (folder: string): string[] =>
-    inspect(join(folder, 'HEAD')) ? [folder, ...submodulesOf(folder)] : foldersIn(folder).flatMap(search);
-  return foldersIn(join(gitFolder, 'modules')).flatMap(search);
-}
-
-function foldersIn(folder: string): string[] {
-  try {
-    const entries = inspect(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
-    return entries.filter((entry) => entry.isDirectory()).map((entry) => join(folder, entry.name));
-  } catch {
-    return [];
   }
 }
 
@@ -120,8 +114,8 @@ class Plan {
     const path = this.pin(file, makeMissing);
     const source = readSmallFile(routeTo(file)?.real ?? file) ?? '';
     const settings = parseSettings(source);
-    const text = formatSettings((settings ?? []).flatMap(withoutSecrets));
-    if (path && (!settings || text !== formatSettings(settings))) this.mounts.push({ kind: 'text', path, text });
+    const text = maskFor(settings);
+    if (path && text !== undefined) this.mounts.push({ kind: 'text', path, text });
     for (const { value } of settings?.filter(isInclude) ?? [])
       this.pinSettings(pathIn(file, value, this.#home), 'file');
   }
@@ -139,10 +133,4 @@ function makeEmpty(path: string, kind: 'file' | 'folder'): void {
   } catch {
     // The caller finds it still missing, and warns.
   }
-}
-
-function withoutSecrets(setting: Setting): Setting[] {
-  if (WITHHELD.test(keyOf(setting))) return [];
-  const subsection = setting.subsection && withoutCredentials(setting.subsection);
-  return [{ ...setting, subsection, value: withoutCredentials(setting.value) }];
 }

@@ -1,5 +1,5 @@
 // Finds the workspace's repository without running git, and without trusting what an earlier agent may have written.
-import { lstatSync, type Stats } from 'node:fs';
+import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Environment } from '../../host/folders.js';
 import { routeTo } from '../../host/programs.js';
@@ -41,6 +41,22 @@ export function gitFileTarget(text: string | undefined): string | undefined {
 /** What is at `path`, if no link leads there and it is not one. */
 export function inspect(path: string): Stats | undefined {
   return routeTo(path)?.links.length === 0 ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
+}
+
+export function submodulesOf(gitFolder: string): string[] {
+  // A submodule's name may have slashes in it.
+  const search = (folder: string): string[] =>
+    inspect(join(folder, 'HEAD')) ? [folder, ...submodulesOf(folder)] : foldersIn(folder).flatMap(search);
+  return foldersIn(join(gitFolder, 'modules')).flatMap(search);
+}
+
+export function foldersIn(folder: string): string[] {
+  try {
+    const entries = inspect(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+    return entries.filter((entry) => entry.isDirectory()).map((entry) => join(folder, entry.name));
+  } catch {
+    return [];
+  }
 }
 
 function hasGit(folder: string): boolean {

@@ -1,0 +1,120 @@
+// Brings the changes that the agent made in an overlay or a clone into the user's workspace.
+import { renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { parseJson } from '../../events/json.js';
+import type { WorkspaceMode } from '../../events/settings.js';
+import { GloveboxError, UsageError } from '../../host/errors.js';
+import { privateFolderOf } from '../../host/folders.js';
+import { counted } from '../../host/text.js';
+import { layerFolder, madeAt, readLayer, writtenOf } from '../../sandbox/modes/layer.js';
+import { readSmallFile } from '../../sandbox/small-file.js';
+import { checkWorkspace } from '../../sandbox/workspace.js';
+import type { Change } from '../../workspace/checkpoints.js';
+import { bundleCommits, type Commits } from '../../workspace/commits.js';
+import type { Home } from '../home.js';
+import { openCheckpoints } from '../open.js';
+import { type Records, ROOMY, recordsOf } from './records.js';
+
+const MAX_NAMED = 10;
+const CHANGES_FILES = ['action', 'verification_started', 'rewound'];
+
+/** The agent's files as they were when they last agreed with the user's, and the last event of that time. */
+const Agreed = z.object({ tree: z.string(), seq: z.number() });
+type Agreed = z.infer<typeof Agreed>;
+
+export interface ApplyOptions {
+  /** Changes nothing, and returns any conflicts instead of throwing. */
+  dryRun?: boolean;
+}
+
+export interface Applied {
+  workspace: string;
+  /** In `mount` there is nothing to apply. */
+  mode: WorkspaceMode;
+  changes: Change[];
+  /** The user changed these too, in a way that cannot be merged. */
+  conflicts: string[];
+  /** What the agent changed and `apply` does not bring. A folder ends in a slash. */
+  leftOut: { path: string; reason: string }[];
+  /** Where the agent's version of those is. */
+  agentsFiles?: string;
+  /** They are not applied, but can be fetched. */
+  commits?: Commits;
+}
+
+export async function apply(home: Home, idOrPrefix: string, { dryRun = false }: ApplyOptions): Promise<Applied> {
+  const { id } = await home.find(idOrPrefix);
+  const lease = await home.store.acquire(id);
+  try {
+    const records = await recordsOf(home, id);
+    const { workspace, mode } = records.settings;
+    const nothing = { workspace, mode, changes: [], conflicts: [], leftOut: [] };
+    const agreed = mode === 'mount' ? undefined : await lastAgreed(home, records);
+    return agreed ? { ...nothing, ...(await applySince(agreed, home, records, dryRun)) } : nothing;
+  } finally {
+    await lease.release();
+  }
+}
+
+async function applySince(agreed: Agreed, home: Home, records: Records, dryRun: boolean): Promise<Partial<Applied>> {
+  const { id, settings, checkpoints, lastSeq } = records;
+  const { workspace, mode, sandbox } = settings;
+  if (checkWorkspace(workspace, home.env) !== workspace) {
+    throw new UsageError(`A link now leads from ${workspace} to another place. Put the workspace back first.`);
+  }
+  const privateFolder = privateFolderOf(id, home.env);
+  const layer = readLayer(layerFolder(privateFolder, 'workspace'));
+  const place = { sandbox, workspace, checkpoints: ROOMY };
+  // After a crash, the last checkpoint lacks the last action.
+  const own = layer && (await openCheckpoints(id, { ...place, mode }, home.env));
+  const now = layer && (await own?.recordWithRest(madeAt(layer)).finally(() => own.close()));
+  const later = checkpoints.filter(({ seq }) => seq > agreed.seq).map((checkpoint) => checkpoint.id);
+  const work = { versions: [agreed.tree, ...later, ...(now ? [now.id] : [])], stale: now?.stale ?? new Set<string>() };
+  const service = { settings: sandbox, workspace, privateFolder, hostEnv: home.env };
+  const commits = layer && (await bundleCommits(service, layer, mode === 'clone'));
+
+  const users = await openCheckpoints(id, { ...place, mode: 'mount' }, home.env);
+  const { changes, conflicts, unsafe, agreed: tree } = await users.apply(work, { dryRun });
+  if (!dryRun && conflicts.length > 0) throw refusal(id, conflicts);
+  if (!dryRun) {
+    const file = agreedFile(home, id);
+    writeFileSync(`${file}.new`, JSON.stringify({ tree, seq: lastSeq }), { flush: true });
+    renameSync(`${file}.new`, file);
+  }
+  const leftOut = [
+    ...unsafe.map((path) => ({ path, reason: 'it could make your git run a program' })),
+    ...(now?.rest ?? []),
+  ];
+  return { changes, conflicts, leftOut, agentsFiles: layer && writtenOf(layer), commits };
+}
+
+/** Undefined if the agent has not acted. A fork's files are its own from the moment that it was made. */
+async function lastAgreed(home: Home, { id, checkpoints }: Records): Promise<Agreed | undefined> {
+  const applied = Agreed.safeParse(parseJson(readSmallFile(agreedFile(home, id)) ?? '')).data;
+  if (applied) return applied;
+  const after = (await home.eventsOfType(id, 'copied')).at(-1)?.seq;
+  for await (const { type, seq } of home.events(id, { after })) {
+    if (!CHANGES_FILES.includes(type)) continue;
+    const start = checkpoints.findLast((checkpoint) => checkpoint.after < seq);
+    if (start) return { tree: start.id, seq: start.seq };
+    throw new GloveboxError(
+      `${id} has no checkpoint of its start, so its changes cannot be told. Its log says why. ` +
+        `Copy what you want from ${layerFolder(privateFolderOf(id, home.env), 'workspace')}.`,
+    );
+  }
+  return undefined;
+}
+
+function agreedFile(home: Home, id: string): string {
+  return join(privateFolderOf(id, home.env), 'applied.json');
+}
+
+function refusal(id: string, conflicts: string[]): GloveboxError {
+  const names = conflicts.slice(0, MAX_NAMED).map((path) => JSON.stringify(path));
+  if (conflicts.length > MAX_NAMED) names.push(`and ${counted(conflicts.length - MAX_NAMED, 'other')}`);
+  return new GloveboxError(
+    `Nothing was applied. Your changes to these conflict with the agent's: ${names.join(', ')}. ` +
+      `Set yours aside and apply again, or merge by hand from \`glovebox diff ${id}\`.`,
+  );
+}
