@@ -15,7 +15,7 @@ const SHOWN_CHARACTERS = 12_000;
 const SCRIPT = `file=$(mktemp) && exec 3>>"$file" 4<"$file" && rm "$file" || exit
 trap : TERM
 { sleep "$2" && kill 0; } >/dev/null 2>&1 &
-bash -c "$1" </dev/null >&3 2>&3 3>&- 4<&-
+"$(command -v bash || echo /bin/sh)" -c "$1" </dev/null >&3 2>&3 3>&- 4<&-
 status=$?
 kill 0
 tail -c 1000000 <&4
@@ -57,7 +57,10 @@ async function attempt({ command, seconds }: Verification, { sandbox, signal }: 
   const kill = AbortSignal.timeout(Math.ceil(seconds + KILL_AFTER_SECONDS) * 1000);
   try {
     const options = { signal: AbortSignal.any([signal, kill]) };
-    const { exitCode, stdout } = await sandbox.exec(['bash', '-c', SCRIPT, 'verify', command, `${seconds}`], options);
+    const { exitCode, stdout } = await sandbox.exec(
+      ['/bin/sh', '-c', SCRIPT, 'verify', command, `${seconds}`],
+      options,
+    );
     const whole = sandbox.secrets.mask(plainText(stdout)).trimEnd();
     const output = whole.length > SHOWN_CHARACTERS ? `[…]\n${lastCharacters(whole, SHOWN_CHARACTERS)}` : whole;
     const isLate = performance.now() - startedAt >= seconds * 1000;

@@ -1,9 +1,9 @@
-// Runs a program on a terminal. Node cannot make one, so `script` does, else Python; with neither, it gets pipes.
+// Runs a program on a terminal. Node cannot make one, so `script` does, else Python, else the `script` that came
+// in the kit. With none of them, it gets pipes.
 import { accessSync, constants, realpathSync } from 'node:fs';
-import { basename, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { Writable } from 'node:stream';
 import type { Channel } from '../protocol/channel.js';
-import { shellQuote } from '../protocol/quote.js';
 import type { Program, TerminalNote } from '../protocol/requests.js';
 import { allProcesses, forgetIfEmpty, type Started, sessions, signalGroup, signalSession, start } from './processes.js';
 import { terminalWait } from './terminal-wait.js';
@@ -25,18 +25,26 @@ function isExecutable(path: string): boolean {
 }
 
 function onTerminal(program: Program): Program | undefined {
-  const script = process.platform === 'linux' ? find('script', program) : undefined;
-  const bash = find('bash', program);
+  const shell = process.platform === 'linux' ? (find('bash', program) ?? find('sh', program)) : undefined;
+  const words = program.argv.map((word) => `'${word.replaceAll("'", `'\\''`)}'`);
+  const byScript = (...script: Program['argv']): Program | undefined => {
+    const argv: Program['argv'] = [...script, '-qefc', `exec ${words.join(' ')}`, '/dev/null'];
+    return shell ? { ...program, argv, env: { ...program.env, SHELL: shell } } : undefined;
+  };
+  const script = shell && find('script', program);
   // BusyBox's `script` takes other options.
-  if (script && bash && basename(realpathSync(script)) !== 'busybox') {
-    const command = `exec ${program.argv.map(shellQuote).join(' ')}`;
-    return { ...program, argv: [script, '-qefc', command, '/dev/null'], env: { ...program.env, SHELL: bash } };
-  }
+  if (script && basename(realpathSync(script)) !== 'busybox') return byScript(script);
   const python = find('python3', program);
-  return python ? { ...program, argv: [python, '-Ic', PYTHON_TERMINAL, ...program.argv] } : undefined;
+  if (python) return { ...program, argv: [python, '-Ic', PYTHON_TERMINAL, ...program.argv] };
+  const kit = dirname(process.argv[1] ?? '/');
+  return isExecutable(`${kit}/script`) ? byScript(`${kit}/loader`, '--library-path', kit, `${kit}/script`) : undefined;
 }
 
 export async function terminal(program: Program, channel: Channel): Started['exited'] {
+  const [name] = program.argv;
+  if (!isAbsolute(name) && !find(name, program)) {
+    throw Object.assign(new Error(`There is no ${name} on PATH.`), { code: 'ENOPROGRAM' });
+  }
   const wrapped = onTerminal(program);
   const early: unknown[] = [];
   channel.onNote = (note) => early.push(note);

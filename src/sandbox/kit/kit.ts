@@ -1,4 +1,5 @@
 // The kit is all that the guest needs in an image: the host's Node, with its own loader and libraries, and the bundle.
+// The host's `script` goes too, to make a terminal in an image that cannot.
 // A kit is named by its content and appears whole or not at all. A link named by the files' stats finds it quickly.
 import { createHash } from 'node:crypto';
 import { constants, createReadStream, existsSync, readlinkSync, statSync } from 'node:fs';
@@ -7,10 +8,11 @@ import { join } from 'node:path';
 import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';
 import { type Environment, packageFile, stateFolder } from '../../host/folders.js';
 import type { Leftover, SandboxSpec } from '../backend.js';
-import { linkingOf } from './linking.js';
+import { type Linking, linkingOf } from './linking.js';
 import { inTurn, touch } from './turn.js';
 
 const MOUNT_POINT = '/run/glovebox/kit';
+const SCRIPT = '/usr/bin/script';
 /** A kit that was used since may be about to be mounted. */
 const IN_USE_MS = 60 * 60 * 1000;
 
@@ -83,7 +85,9 @@ function kitsFolder(hostEnv: Environment): string {
 }
 
 function linkFor(kits: string, guestScript: string): string {
-  const stats = [process.execPath, guestScript].map((path) => statSync(path));
+  const stats = [process.execPath, guestScript, SCRIPT]
+    .filter((path) => existsSync(path))
+    .map((path) => statSync(path));
   const identity = stats.map(({ dev, ino, size, ctimeMs }) => [dev, ino, size, ctimeMs]).join();
   return join(kits, `for-${createHash('sha256').update(identity).digest('hex').slice(0, 16)}`);
 }
@@ -96,11 +100,19 @@ function idAt(link: string): string | undefined {
   }
 }
 
+/** None if it could not share Node's loader, or is BusyBox's, which takes other options. */
+async function scriptFiles(node: Linking): Promise<[string, string][]> {
+  const script = await linkingOf(SCRIPT, undefined).catch(() => undefined);
+  if (!script?.loader || script.loader !== node.loader || (await lstat(SCRIPT)).isSymbolicLink()) return [];
+  return [...script.libraries, ['script', SCRIPT]];
+}
+
 async function make(kits: string, link: string, { guestScript, stage, signal }: KitSpec): Promise<string> {
   stage('Copying Node for the sandbox');
-  const { loader, libraries } = await linkingOf(process.execPath, process.env.LD_LIBRARY_PATH);
-  const files = new Map([...libraries, ['runtime', process.execPath], ['guest.cjs', guestScript]]);
-  if (loader) files.set('loader', loader);
+  const node = await linkingOf(process.execPath, process.env.LD_LIBRARY_PATH);
+  const files = new Map([...(await scriptFiles(node)), ...node.libraries]);
+  files.set('runtime', process.execPath).set('guest.cjs', guestScript);
+  if (node.loader) files.set('loader', node.loader);
   await mkdir(kits, { recursive: true, mode: 0o700 });
   const partial = await mkdtemp(join(kits, 'partial-'));
   try {

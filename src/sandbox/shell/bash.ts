@@ -1,12 +1,12 @@
-// One bash process on a terminal in the sandbox, from its start to its end.
+// One bash process on a terminal in the sandbox, or the `sh` that stands in for it, from its start to its end.
 import { createHash, randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { messageOf } from '../../host/errors.js';
 import type { Channel } from '../../protocol/channel.js';
 import type { TerminalNote, TerminalWait } from '../../protocol/requests.js';
-import { type Guest, GuestLost } from '../guest.js';
+import { type Guest, GuestError, GuestLost } from '../guest.js';
 import { type Marker, MarkerScanner } from './markers.js';
-import { DISCARD_INPUT, launchCommand, runCommand, setUp } from './script.js';
+import type { Dialect } from './script.js';
 
 const Exit = z.object({ exitCode: z.number(), stderr: z.string() });
 
@@ -19,6 +19,16 @@ export type Completion =
 /** What a new shell has of the one before it, if there was one: all, only its directory, or not even that. */
 export type Inheritance = 'fresh' | 'restored' | 'lost' | 'displaced';
 
+/** The sandbox has no shell of that name. */
+export class NoSuchShell extends GuestLost {}
+
+interface Launch {
+  dialect: Dialect;
+  workspace: string;
+  secrets: Record<string, string>;
+  onOutput(chunk: Buffer): void;
+}
+
 export function stateFileOf(guest: Guest): string {
   return `${guest.temporaryFolder}/.glovebox-shell`;
 }
@@ -27,27 +37,33 @@ export class Bash {
   /** Rejects if bash ends before it is ready. */
   readonly ready: Promise<Inheritance>;
   hasEnded = false;
+  /** Known once it is ready. */
+  hasTerminal = true;
   /** As of its start, or of the end of its last command. */
   directory: string;
   /** The guest's answer to the latest probe. */
   wait: TerminalWait = 'none';
 
   #channel: Channel;
+  #dialect: Dialect;
+  #onceBegun = '';
   #nonce = randomBytes(12).toString('hex');
   #hasTyped = false;
   #onReady: ((inheritance: Inheritance) => void) | undefined;
   #onCompletion: (completion: Completion) => void = () => {};
 
-  constructor(guest: Guest, workspace: string, secrets: Record<string, string>, onOutput: (chunk: Buffer) => void) {
+  constructor(guest: Guest, { dialect, workspace, secrets, onOutput }: Launch) {
     const env = { ...guest.env, ...secrets };
     this.directory = workspace;
-    this.#channel = guest.open({ op: 'terminal', argv: launchCommand(this.#nonce), cwd: workspace, env });
+    this.#dialect = dialect;
+    let isMissing = false;
+    this.#channel = guest.open({ op: 'terminal', argv: dialect.launchCommand(this.#nonce), cwd: workspace, env });
     this.#channel.onNote = (note) => {
       this.wait = note === 'reading' || note === 'watching' ? note : 'none';
     };
     this.ready = new Promise((resolve, reject) => {
       this.#onReady = resolve;
-      this.#onCompletion = (completion) => reject(failureToStart(completion));
+      this.#onCompletion = (completion) => reject(isMissing ? missing(dialect) : failureToStart(dialect, completion));
     });
 
     const scanner = new MarkerScanner(this.#nonce);
@@ -60,17 +76,26 @@ export class Bash {
     this.#channel.on('end', () => {
       guest.answerOf(this.#channel, Exit).then(
         ({ exitCode }) => this.#end({ kind: 'shell_ended', exitCode }),
-        (error: unknown) => this.#end({ kind: 'sandbox_lost', reason: messageOf(error) }),
+        (error: unknown) => {
+          isMissing = error instanceof GuestError && error.code === 'ENOPROGRAM';
+          this.#end({ kind: 'sandbox_lost', reason: messageOf(error) });
+        },
       );
     });
 
     const environmentId = createHash('sha256').update(JSON.stringify(guest.env)).digest('hex').slice(0, 16);
-    this.#send({ type: 'control', text: setUp(this.#nonce, stateFileOf(guest), environmentId, Object.keys(secrets)) });
+    const variables = { names: Object.keys(guest.env), secretNames: Object.keys(secrets) };
+    const text = dialect.setUp(this.#nonce, { stateFile: stateFileOf(guest), environmentId, ...variables });
+    this.#send({ type: 'control', text });
   }
 
   /** One command at a time. */
   run(command: string): Promise<Completion> {
-    const text = (this.#hasTyped ? DISCARD_INPUT : '') + runCommand(this.#nonce, command);
+    const discard = this.#hasTyped ? this.#dialect.discardInput(this.#nonce) : undefined;
+    if (discard?.typed) this.#channel.write(discard.typed);
+    const { now, onceBegun = '' } = this.#dialect.runCommand(this.#nonce, command);
+    const text = (discard?.control ?? '') + now;
+    this.#onceBegun = onceBegun;
     this.#hasTyped = false;
     this.wait = 'none';
     return new Promise((resolve) => {
@@ -106,6 +131,8 @@ export class Bash {
 
   #onMarker({ kind, status, directory }: Marker): void {
     if (kind !== 'exit') this.directory = directory;
+    if (kind === 'piped') this.hasTerminal = false;
+    if (kind === 'begun') this.#send({ type: 'control', text: this.#onceBegun });
     if (kind === 'done') this.#onCompletion({ kind: 'done', exitCode: status, directory });
     if (kind === 'exit') this.#end({ kind: 'shell_ended', exitCode: status });
     if (kind === 'fresh' || kind === 'restored' || kind === 'lost' || kind === 'displaced') {
@@ -121,7 +148,11 @@ export class Bash {
   }
 }
 
-function failureToStart(completion: Completion): Error {
+function missing({ name }: Dialect): Error {
+  return new NoSuchShell(`The sandbox has no ${name}, so it cannot run commands. Use an image that has a shell.`);
+}
+
+function failureToStart({ name }: Dialect, completion: Completion): Error {
   const cause = completion.kind === 'sandbox_lost' ? completion.reason : `It ended with status ${completion.exitCode}.`;
-  return new GuestLost(`bash did not start in the sandbox. ${cause}`);
+  return new GuestLost(`${name} did not start in the sandbox. ${cause}`);
 }

@@ -6,16 +6,38 @@ import { shellQuote } from '../../protocol/quote.js';
 /** A marker is MARKER_START, the nonce, `kind;status;directory` and a NUL. */
 export const MARKER_START = '\x1e';
 
+interface Surroundings {
+  stateFile: string;
+  environmentId: string;
+  /** Of the variables that the shell starts with. */
+  names: string[];
+  secretNames: string[];
+}
+
+/** How to drive one kind of shell. */
+export interface Dialect {
+  name: 'bash' | 'sh';
+  launchCommand(nonce: string): [string, ...string[]];
+  setUp(nonce: string, surroundings: Surroundings): string;
+  /** Drops typed input that the last command left unread. */
+  discardInput(nonce: string): { control: string; typed?: string };
+  /** `onceBegun` is sent at the marker `begun`. */
+  runCommand(nonce: string, command: string): { now: string; onceBegun?: string };
+}
+
+export const BASH: Dialect = { name: 'bash', launchCommand, setUp, discardInput, runCommand };
+
 function printMarker(nonce: string, kind: string, status = '0'): string {
   return `builtin printf '\\036%s${kind};%s;%s\\0' "${nonce}" "${status}" "\${PWD-}"`;
 }
 
 /** An outer bash reports the end of the inner one at once, even while a background job keeps the terminal busy. */
-export function launchCommand(nonce: string): [string, ...string[]] {
+function launchCommand(nonce: string): [string, ...string[]] {
   const lines = [
     'trap : INT',
     'stty -echo -opost cols 200 rows 50 2>/dev/null',
     'exec 18<&0 19>&1 2>/dev/null',
+    `[[ -t 0 ]] || ${printMarker(nonce, 'piped')}`,
     '"$BASH" --noprofile --norc --noediting +H +o history -i 2>&19 0<&3 3<&-',
     printMarker(nonce, 'exit', '$?'),
   ];
@@ -29,7 +51,7 @@ export function launchCommand(nonce: string): [string, ...string[]] {
  * The file is overwritten in place, which costs the disk less than truncating it; its `return` skips what is left over.
  * `set -e` ends with its command: left on, it would end the shell at some later, unrelated failure.
  */
-export function setUp(nonce: string, stateFile: string, environmentId: string, secretNames: string[]): string {
+function setUp(nonce: string, { stateFile, environmentId, secretNames }: Surroundings): string {
   const file = shellQuote(stateFile);
   const secrets = secretNames.join(' ');
   return `exec >/dev/null 2>&1
@@ -64,13 +86,15 @@ fi >&19
 `;
 }
 
-/** Drops typed input that the last command left unread. */
-export const DISCARD_INPUT = '\\builtin read -r -t 0.01 -N 1000000 _ <&18 || \\builtin true\n';
+function discardInput(): { control: string } {
+  return { control: '\\builtin read -r -t 0.01 -N 1000000 _ <&18 || \\builtin true\n' };
+}
 
 /**
  * The marker has a line of its own, because Ctrl-C makes bash abandon the rest of the current one.
  * The empty line resets bash's parser, which a syntax error inside `eval` leaves in the middle of a command.
  */
-export function runCommand(nonce: string, command: string): string {
-  return `\\builtin eval -- ${shellQuote(command)} <&18 >&19 2>&19 18<&- 19>&-\n\n__glovebox_done ${nonce} "$?"\n`;
+function runCommand(nonce: string, command: string): { now: string } {
+  const now = `\\builtin eval -- ${shellQuote(command)} <&18 >&19 2>&19 18<&- 19>&-\n\n__glovebox_done ${nonce} "$?"\n`;
+  return { now };
 }

@@ -1,11 +1,14 @@
 // The conversation's shell. It outlives any one bash process, and no method of it waits without a limit.
 import { randomUUID } from 'node:crypto';
+import type { BodyOf } from '../../events/events.js';
 import { Files } from '../files.js';
 import type { Guest } from '../guest.js';
 import type { SandboxSecrets } from '../secrets.js';
-import { Bash, type Completion, type Inheritance, stateFileOf } from './bash.js';
+import { Bash, type Completion, type Inheritance, NoSuchShell, stateFileOf } from './bash.js';
 import { Capture, type Output } from './capture.js';
 import { liveOutput } from './live-output.js';
+import { LOSSES, type Loss } from './losses.js';
+import { BASH, type Dialect } from './script.js';
 
 const PROBE_EVERY_MS = 150;
 /** A blocked read must be seen twice, as input may have been on its way. A poll is weaker evidence. */
@@ -21,6 +24,8 @@ export interface WaitOptions {
   signal?: AbortSignal;
   onOutput?(text: string): void;
 }
+
+type Report = (event: BodyOf<'warning' | 'notice'>) => void;
 
 interface Command {
   bash: Bash;
@@ -44,8 +49,11 @@ export class Shell {
   #capture = new Capture();
   #showLive: ((chunk: Buffer) => void) | undefined;
   #outputFiles: string[] = [];
+  #report: Report;
+  #toldLosses = new Set<Loss>();
 
-  constructor(guest: () => Promise<Guest>, workspace: string, secrets: SandboxSecrets) {
+  constructor(guest: () => Promise<Guest>, workspace: string, secrets: SandboxSecrets, report: Report) {
+    this.#report = report;
     this.#guest = guest;
     this.#secrets = secrets;
     this.#masking = secrets.stream();
@@ -169,11 +177,30 @@ export class Shell {
   }
 
   async #startBash(): Promise<Bash> {
-    const bash = new Bash(await this.#guest(), this.#workspace, this.#secrets.variables, (bytes) => {
+    const bash = await this.#launch(BASH).catch(async (error: unknown) => {
+      if (!(error instanceof NoSuchShell)) throw error;
+      const sh = await this.#launch((await import('./posix.js')).POSIX);
+      this.#tellOnce('bash');
+      return sh;
+    });
+    if (!bash.hasTerminal) this.#tellOnce('terminal');
+    return bash;
+  }
+
+  #tellOnce(loss: Loss): void {
+    if (this.#toldLosses.has(loss)) return;
+    this.#toldLosses.add(loss);
+    for (const event of LOSSES[loss]) this.#report(event);
+  }
+
+  async #launch(dialect: Dialect): Promise<Bash> {
+    const onOutput = (bytes: Buffer) => {
       const chunk = this.#masking.push(bytes);
       this.#capture.add(chunk);
       this.#showLive?.(chunk);
-    });
+    };
+    const secrets = this.#secrets.variables;
+    const bash = new Bash(await this.#guest(), { dialect, workspace: this.#workspace, secrets, onOutput });
     const timer = setTimeout(() => bash.kill(), START_WITHIN_MS);
     await bash.ready.finally(() => clearTimeout(timer));
     return bash;
