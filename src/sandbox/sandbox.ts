@@ -89,6 +89,7 @@ export class Sandbox {
       () => this.#guest(),
       this.resolve(options.settings.workdir ?? options.workspace),
       this.secrets,
+      options.report,
     );
     this.#gitWatch = options.backend.isolated ? new GitWatch(options) : undefined;
   }
