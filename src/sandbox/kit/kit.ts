@@ -28,7 +28,7 @@ export interface Kit {
   command: string[];
 }
 
-type KitSpec = Pick<SandboxSpec, 'hostEnv' | 'guestScript' | 'signal' | 'stage'>;
+type KitSpec = Pick<SandboxSpec, 'hostEnv' | 'guestScript' | 'signal' | 'stage' | 'progress'>;
 
 export async function prepareKit(spec: KitSpec): Promise<Kit> {
   if (process.platform !== 'linux') {
@@ -37,10 +37,8 @@ export async function prepareKit(spec: KitSpec): Promise<Kit> {
   const kits = kitsFolder(spec.hostEnv);
   try {
     const link = linkFor(kits, spec.guestScript);
-    const onWait = () => spec.stage('Waiting for another process to copy Node for the sandbox');
-    const id =
-      idAt(link) ??
-      (await inTurn(`${link}.lock`, { signal: spec.signal, onWait }, async () => idAt(link) ?? make(kits, link, spec)));
+    const waiting = { ...spec, text: 'Waiting for another process to copy Node for the sandbox' };
+    const id = idAt(link) ?? (await inTurn(`${link}.lock`, waiting, async () => idAt(link) ?? make(kits, link, spec)));
     const folder = join(kits, id);
     touch(folder);
     const loader = existsSync(join(folder, 'loader')) ? [`${MOUNT_POINT}/loader`, '--library-path', MOUNT_POINT] : [];

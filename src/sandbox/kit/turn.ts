@@ -3,22 +3,24 @@ import { mkdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } 
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../host/errors.js';
+import type { SandboxSpec } from '../backend.js';
 
 const LOOK_EVERY_MS = 40;
+const LOOKS_BETWEEN_LINES = 100;
 const BEAT_MS = 2000;
 const SILENT_MS = 30_000;
 
-interface Waiting {
-  signal: AbortSignal;
-  /** Called about once a second while a live process has the turn. */
-  onWait(): void;
+interface Waiting extends Pick<SandboxSpec, 'signal' | 'stage' | 'progress'> {
+  /** The stage that is shown while another process has the turn. */
+  text: string;
 }
 
 export async function inTurn<Result>(lock: string, waiting: Waiting, work: () => Promise<Result>): Promise<Result> {
   mkdirSync(dirname(lock), { recursive: true, mode: 0o700 });
   for (let looks = 0; !take(lock); looks += 1) {
     if (isAbandoned(lock)) rmSync(lock, { force: true });
-    else if (looks % (1000 / LOOK_EVERY_MS) === 0) waiting.onWait();
+    else if (looks === 0) waiting.stage(waiting.text);
+    else if (looks % LOOKS_BETWEEN_LINES === 0) waiting.progress('The other process is still at work.');
     await sleep(LOOK_EVERY_MS);
     waiting.signal.throwIfAborted();
   }
