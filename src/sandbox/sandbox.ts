@@ -208,6 +208,8 @@ export class Sandbox {
       await shutDown({ guest, network });
       throw error instanceof GloveboxError ? error : new GloveboxError(await attachment.explainFailure());
     }
+    // Node starts its threads at the first use of a file, and aborts if the cap on processes is reached by then.
+    if (attachment.limits?.pids) guest.ask({ op: 'stat', path: '/' }, z.unknown()).catch(() => {});
     report({ type: 'sandbox_started', backend: backend.name, handle: attachment.handle });
     for (const text of attachment.warnings) report({ type: 'warning', text });
     for (const text of attachment.notices ?? []) report({ type: 'notice', reason: 'sandbox', text });
