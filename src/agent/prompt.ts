@@ -1,5 +1,7 @@
 // The system prompt. It holds no clock and nothing random, so that the provider's prompt cache keeps working.
 import type { NetworkPolicy } from '../events/settings.js';
+import { parsePort, parseService } from '../sandbox/egress/forwards.js';
+import { parseGitRemote } from '../sandbox/egress/git-remote.js';
 import type { Surroundings } from './agent.js';
 
 const CONDUCT = `You are a careful software engineer working on a task alone. Nobody is watching and nobody will answer \
@@ -24,6 +26,7 @@ if asked.
 export function systemPrompt({ workspace, sandbox, network, secrets, verify, guidance }: Surroundings): string {
   const place = [`The workspace is ${workspace}, and the shell starts there.`, sandbox, network && describe(network)];
   const given = [
+    network && openings(network).join('\n'),
     secrets.length > 0 &&
       `These variables hold secrets: ${secrets.join(', ')}. Use them by name, and keep them out of the workspace. ` +
         'You are shown <secret:NAME> in place of a value, so never write that back into a file.',
@@ -39,4 +42,19 @@ function describe({ mode, allowHosts }: NetworkPolicy): string {
   if (mode === 'none') return 'There is no network.';
   const reachable = [mode === 'public' ? 'public hosts' : "the user's own package registries", ...allowHosts];
   return `The proxy in HTTP_PROXY and HTTPS_PROXY reaches only: ${reachable.join(', ')}.`;
+}
+
+function openings({ services, ports, gitRemotes }: NetworkPolicy): string[] {
+  const served = services.map(parseService).map(({ inside, host, port }) => `127.0.0.1:${inside} is ${host}:${port}`);
+  const published = ports.map((port) => parsePort(port).inside);
+  const remotes = gitRemotes.map(parseGitRemote).map(({ url, branches }) => {
+    const rights = branches.length > 0 ? `fetch, and push only to ${branches.join(', ')}` : 'fetch only';
+    return `${url} (${rights})`;
+  });
+  const line = (start: string, items: unknown[]) => (items.length > 0 ? [`${start}: ${items.join('; ')}.`] : []);
+  return [
+    ...line("The user's services, outside the sandbox", served),
+    ...line('The user can open servers that you start on these ports', published),
+    ...line('Plain git commands work with these remotes, whose credentials are added outside the sandbox', remotes),
+  ];
 }

@@ -12,6 +12,10 @@ export type Request =
   | { op: 'ping' }
   /** Listens on the sandbox's loopback, and opens an `egress` channel for each connection. */
   | { op: 'listen_for_egress'; port: number }
+  /** The channel is a connection to this port of the sandbox's loopback. */
+  | { op: 'connect'; port: number }
+  /** Answers with a command that, given a host and a port, joins its input and output to them through the proxy. */
+  | { op: 'tunnel_command'; proxyPort: number }
   /** The channel is standard input and output. Answers with the exit code and the end of standard error. */
   | ({ op: 'exec' } & Program)
   /** The channel is a terminal. The program finds a second pipe, fed by `control` notes, on descriptor 3. */

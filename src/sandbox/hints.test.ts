@@ -13,7 +13,6 @@ test('each wall of a real sandbox is explained', async () => {
     'mkdir /usr/local/made-up': 'install into the home folder',
     'sudo true': 'install into the home folder',
     'git -c http.proxy= ls-remote http://example.com/x': 'only through the HTTP proxy',
-    'git ls-remote https://example.com/x': '--allow-host',
   };
   for (const [command, hint] of Object.entries(walls)) {
     const { stderr } = await sandbox.exec(['bash', '-c', command]);

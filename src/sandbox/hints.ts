@@ -11,10 +11,7 @@ const SYSTEM_INSTALL =
   '(pip, npm, cargo and go already do), or ask the user to install it.';
 const PROXY_IGNORED =
   'This sandbox has no DNS and reaches the network only through the HTTP proxy in $HTTPS_PROXY: ' +
-  'point the program at that proxy, and use https:// addresses for git.';
-const REFUSED =
-  "If the sandbox's network policy refused this host, trying again will not help: " +
-  'do without it, or ask the user to pass --allow-host.';
+  'point the program at that proxy. For ssh, keep the options in $GIT_SSH_COMMAND and add yours after them.';
 
 const SIGNS: [RegExp, string][] = [
   [/could not write config file .*(busy|read-only)/i, GIT_GUARD],
@@ -26,7 +23,6 @@ const SIGNS: [RegExp, string][] = [
   [/read-only file system.*(?<![\w.])\/(usr|etc|opt|var|lib|s?bin)\b/i, SYSTEM_INSTALL],
   [/could not resolve host|failure in name resolution|name or service not known/i, PROXY_IGNORED],
   [/getaddrinfo (EAI_AGAIN|ENOTFOUND)|UnknownHostException|dial tcp: lookup |network is unreachable/i, PROXY_IGNORED],
-  [/(tunnel|proxy).{0,60}\b403\b|\b403 from proxy/i, REFUSED],
 ];
 
 /** One sentence for the model, if the output of a failed command shows that it met a wall of the sandbox. */

@@ -3,26 +3,23 @@
 import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import { networkInterfaces } from 'node:os';
-import type { BodyOf } from '../../events/events.js';
 import type { NetworkPolicy } from '../../events/settings.js';
 import { codeOf } from '../../host/errors.js';
 import type { Environment } from '../../host/folders.js';
 import { bareHost, proxyFor } from '../../host/upstream-proxy.js';
 import { whyNotPublic } from './addresses.js';
-import { type Destination, isNamed } from './policy.js';
+import type { Journal } from './journal.js';
+import { allowanceFor, type Destination, presetWith } from './policy.js';
 
-/** Of each kind, so that a loop in the sandbox cannot flood the log. */
-const MAX_REPORTS = 1000;
-const REPORTS_PER_REFUSAL = 3;
 /** Names that mean something only inside one network. */
 const LOCAL_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|lan|home\.arpa)$/;
 
 export interface EgressOptions {
-  policy: NetworkPolicy;
-  /** The user's package registries, as `HOST:PORT`. */
-  registries: string[];
+  policy: Pick<NetworkPolicy, 'mode' | 'allowHosts'>;
+  /** Further hosts that the user has named, such as registries and services, as `HOST:PORT`. */
+  named: string[];
   hostEnv: Environment;
-  report(event: BodyOf<'network_allowed' | 'network_refused'>): void;
+  journal: Journal;
 }
 
 /** Through the host's own proxy, or straight to one of these addresses. */
@@ -33,8 +30,6 @@ export class Refusal extends Error {}
 
 export class Gate {
   #options: EgressOptions;
-  #allowed = new Set<string>();
-  #refused = new Map<string, number>();
 
   constructor(options: EgressOptions) {
     this.#options = options;
@@ -42,34 +37,28 @@ export class Gate {
 
   /** Throws a `Refusal`, or the error of a name that does not resolve. */
   async admit(destination: Destination, protocol: 'http:' | 'https:'): Promise<Passage> {
-    const { policy, registries, hostEnv } = this.#options;
-    if (policy.mode === 'none') throw this.#refuse(destination, 'the network is turned off');
-    const named = isNamed(destination, [...policy.allowHosts, ...registries]);
+    const { policy, named, hostEnv, journal } = this.#options;
+    if (policy.mode === 'none') throw this.#refuse(destination, 'the network is turned off', presetWith(destination));
+    const allowance = allowanceFor(destination, [...policy.allowHosts, ...named]);
     // Before any lookup, since a name can carry data out.
-    if (!named && policy.mode === 'allowlist') throw this.#refuse(destination, 'it is not among the allowed hosts');
-    const upstream = proxyFor({ protocol, ...destination }, hostEnv);
-    const addresses = upstream && named ? [] : await resolve(destination.host, upstream !== undefined);
-    const reason = named ? undefined : whyRefused(destination.host, addresses);
-    if (reason) throw this.#refuse(destination, reason);
-    const key = `${destination.host}:${destination.port}`;
-    if (!this.#allowed.has(key) && this.#allowed.size < MAX_REPORTS) {
-      this.#allowed.add(key);
-      this.#options.report({ type: 'network_allowed', ...destination });
+    if (!allowance && policy.mode === 'allowlist') {
+      throw this.#refuse(destination, 'it is not among the allowed hosts', presetWith(destination));
     }
+    const isTrusted = allowance === 'any address';
+    const upstream = proxyFor({ protocol, ...destination }, hostEnv);
+    const addresses = upstream && isTrusted ? [] : await resolve(destination.host, upstream !== undefined);
+    const reason = isTrusted ? undefined : whyRefused(destination.host, addresses);
+    if (reason) throw this.#refuse(destination, reason);
+    journal.record({ type: 'network_allowed', ...destination });
     return upstream ? { upstream } : { addresses };
   }
 
-  #refuse(destination: Destination, reason: string): Refusal {
+  #refuse(destination: Destination, reason: string, preset?: string): Refusal {
+    const { policy, journal } = this.#options;
     const key = `${destination.host}:${destination.port}`;
-    const count = this.#refused.get(key) ?? 0;
-    if (count < REPORTS_PER_REFUSAL && this.#refused.size < MAX_REPORTS) {
-      this.#refused.set(key, count + 1);
-      this.#options.report({ type: 'network_refused', ...destination, reason });
-    }
-    const mode = this.#options.policy.mode === 'none' ? '--network allowlist ' : '';
-    return new Refusal(
-      `The sandbox may not connect to ${key}: ${reason}. The user can allow it with ${mode}--allow-host ${key}`,
-    );
+    journal.record({ type: 'network_refused', ...destination, reason });
+    const flags = `${policy.mode === 'none' ? '--network allowlist ' : ''}--allow-host ${preset ?? key}`;
+    return new Refusal(`The sandbox may not connect to ${key}: ${reason}. The user can allow it with ${flags}`);
   }
 }
 

@@ -1,6 +1,7 @@
 // How hosts are written. Each is brought to one spelling before it is compared, so `0x7f.1` is `127.0.0.1`.
 import { UsageError } from '../../host/errors.js';
 import { shorten } from '../../host/text.js';
+import { PRESETS } from './presets.js';
 
 /** The longest name that DNS allows. */
 const MAX_HOST_CHARACTERS = 253;
@@ -11,9 +12,10 @@ export interface Destination {
   port: number;
 }
 
-/** The one spelling of an `--allow-host` value: `HOST`, `HOST:PORT` or `*.DOMAIN`. */
+/** The one spelling of an `--allow-host` value: `HOST`, `HOST:PORT`, `*.DOMAIN` or `@PRESET`. */
 export function checkAllowHost(text: string): string {
   const trimmed = text.trim();
+  if (trimmed.startsWith('@')) return checkPreset(trimmed.toLowerCase());
   const wildcard = trimmed.startsWith('*.') ? '*.' : '';
   const rest = trimmed.slice(wildcard.length);
   const parsed = parseHost(/^[\da-f]*:[\da-f]*:[\da-f:.]*$/i.test(rest) ? `[${rest}]` : rest);
@@ -26,6 +28,12 @@ export function checkAllowHost(text: string): string {
   return `${wildcard}${parsed.host}${parsed.port ? `:${parsed.port}` : ''}`;
 }
 
+function checkPreset(name: string): string {
+  if (PRESETS.has(name)) return name;
+  const known = [...PRESETS.keys()].join(', ');
+  throw new UsageError(`There is no preset ${JSON.stringify(shorten(name, 100))}. Use ${known}.`);
+}
+
 /** Reads `HOST` or `HOST:PORT`. */
 export function parseHost(text: string): { host: string; port: number | undefined } | undefined {
   const [, name, digits] = /^(\[[\da-f:.]+\]|[^\s:/\\?#@%*[\]]+)(?::(\d{1,5}))?$/i.exec(text) ?? [];
@@ -34,6 +42,18 @@ export function parseHost(text: string): { host: string; port: number | undefine
   const port = digits === undefined ? undefined : Number(digits);
   const isHost = host.length <= MAX_HOST_CHARACTERS && /^(\[.*\]|[\w-]+(\.[\w-]+)*)$/.test(host);
   return isHost && port !== 0 && (port ?? 1) <= 65_535 ? { host, port } : undefined;
+}
+
+/** Only a host that is named outright may have a private address: others decide what a wildcard or a preset leads to. */
+export function allowanceFor(destination: Destination, entries: string[]): 'any address' | 'public' | undefined {
+  const outright = entries.filter((entry) => !/^[*@]/.test(entry));
+  if (isNamed(destination, outright)) return 'any address';
+  const expanded = entries.flatMap((entry) => PRESETS.get(entry) ?? entry);
+  return isNamed(destination, expanded) ? 'public' : undefined;
+}
+
+export function presetWith(destination: Destination): string | undefined {
+  return [...PRESETS].find(([, entries]) => isNamed(destination, entries))?.[0];
 }
 
 /** Whether one of `entries` names the destination. `*.example.com` names all below example.com, and not that itself. */

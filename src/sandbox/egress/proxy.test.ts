@@ -7,12 +7,14 @@ import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '../../../test/support/loopback.js';
 import { openSandbox } from '../../../test/support/sandbox.js';
 import { scratch } from '../../../test/support/scratch.js';
+import { Journal } from './journal.ts';
 import { EgressProxy } from './proxy.ts';
 
 // Names are answered from a table, so that no test sends anything beyond its own loopback servers.
 vi.mock('node:dns/promises', () => ({ lookup: vi.fn() }));
 const NAMES = {
   'inner.example.com': ['127.0.0.1'],
+  'pypi.org': ['127.0.0.1'],
   'two.example.com': ['127.0.0.2', '127.0.0.1'],
   'mixed.example.com': ['203.0.113.5', '127.0.0.1'],
 };
@@ -31,9 +33,9 @@ async function startProxy({ mode = 'public', allowHosts = [], registries = [], h
   const events = [];
   const proxy = new EgressProxy({
     policy: { mode, allowHosts },
-    registries,
+    named: registries,
     hostEnv,
-    report: (event) => events.push(event),
+    journal: new Journal((event) => events.push(event)),
   });
   onTestFinished(() => proxy.close());
   const port = await listenRaw((socket) => proxy.accept(socket));
@@ -56,7 +58,7 @@ test("the host's loopback is refused in every spelling, with the way to allow it
     }
   }
   expect(connections).toBe(0);
-  expect(events.filter(({ host }) => host === '127.0.0.1')).toHaveLength(3);
+  expect(events.filter(({ host }) => host === '127.0.0.1')).toHaveLength(6);
   expect(events[0]).toEqual({ type: 'network_refused', host: '127.0.0.1', port, reason: 'it is a loopback address' });
 });
 
@@ -86,10 +88,30 @@ test('a request keeps its path and body, and names the host that was checked', a
 
 test('a name is resolved once, and each of its addresses is tried', async () => {
   const port = await listenRaw((socket) => socket.pipe(socket));
-  const { ask } = await startProxy({ allowHosts: ['*.example.com'] });
+  const { ask } = await startProxy({ allowHosts: ['two.example.com'] });
   expect(await ask(`${tunnel(`two.example.com:${port}`)}early`)).toMatch(/^HTTP\/1.1 200 .*\r\n\r\nearly$/);
   expect(lookup).toHaveBeenCalledOnce();
   expect(await ask(tunnel(`unknown.example.com:${port}`))).toMatch(/^HTTP\/1.1 502 .*could not be resolved/s);
+});
+
+test('a wildcard or a preset opens public addresses only, and a preset only its own ports', async () => {
+  // The host's proxy is a mock, so what is admitted goes no further.
+  const asked = [];
+  const upstream = await listen(() => {});
+  upstream.server.on('connect', (request, socket) => {
+    asked.push(request.url);
+    socket.end('HTTP/1.1 200 OK\r\n\r\n');
+  });
+  const allowHosts = ['*.example.com', '@pypi', '@npm'];
+  const { ask } = await startProxy({ mode: 'allowlist', allowHosts, hostEnv: { ALL_PROXY: upstream.url } });
+  for (const host of ['inner.example.com', 'mixed.example.com', 'pypi.org']) {
+    expect(await ask(tunnel(`${host}:443`))).toMatch(/^HTTP\/1.1 403 .*loopback address.*--allow-host [\w.]+:443/s);
+  }
+  expect(await ask(tunnel('registry.npmjs.org:22'))).toContain('not among the allowed hosts');
+  expect(await ask(tunnel('index.crates.io:443'))).toContain('--allow-host @cargo');
+  await ask(tunnel('registry.npmjs.org:443'));
+  await ask(tunnel('far.example.com:8443'));
+  expect(asked).toEqual(['registry.npmjs.org:443', 'far.example.com:8443']);
 });
 
 test('a name that is not allowed is never looked up, and "none" allows nothing', async () => {

@@ -1,4 +1,5 @@
 // The sandbox's only way out: an HTTP proxy that runs on the host. All that it reads is the agent's, and is bounded.
+import { setMaxListeners } from 'node:events';
 import {
   createServer,
   type IncomingMessage,
@@ -10,9 +11,10 @@ import {
 import type { Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { messageOf } from '../../host/errors.js';
-import { proxyHeaders, tunnelThrough } from '../../host/upstream-proxy.js';
-import { dial, dialUpstream } from './dial.js';
+import { proxyHeaders } from '../../host/upstream-proxy.js';
+import { type Opened, reach } from './dial.js';
 import { type EgressOptions, Gate, Refusal } from './gate.js';
+import type { Journal } from './journal.js';
 import { type Destination, parseHost } from './policy.js';
 
 const MAX_HEADER_BYTES = 64 * 1024;
@@ -20,7 +22,6 @@ const MAX_CONNECTIONS = 512;
 /** A client may send requests without waiting for answers, and each costs the host a socket. */
 const MAX_PIPELINED = 32;
 const REQUEST_WAIT_MS = 60_000;
-const CONNECT_MS = 30_000;
 const IDLE_MS = 30 * 60_000;
 const USAGE = 'This is an HTTP proxy. Send CONNECT host:port, or a request for a whole http:// address.';
 /** These concern one connection, and stop here. Node frames a body again as `transfer-encoding` says. */
@@ -34,14 +35,9 @@ interface Client {
   sockets: Set<Socket>;
 }
 
-interface Opened {
-  socket: Socket;
-  /** Set if the socket leads to the host's own proxy, which must be asked for the whole address. */
-  upstream?: URL;
-}
-
 export class EgressProxy {
   #gate: Gate;
+  #journal: Journal;
   #clients = new Map<Duplex, Client>();
   #outgoing = 0;
   #closing = new AbortController();
@@ -50,6 +46,8 @@ export class EgressProxy {
 
   constructor(options: EgressOptions) {
     this.#gate = new Gate(options);
+    this.#journal = options.journal;
+    setMaxListeners(MAX_CONNECTIONS, this.#closing.signal);
     // Without this, Node drops the request of a client that has finished sending and is waiting to read.
     Object.assign(this.#server, { httpAllowHalfOpen: true });
     this.#server.on('request', (request, response) => void this.#forward(request, response));
@@ -64,7 +62,10 @@ export class EgressProxy {
   /** Takes a connection that is meant for `destination` itself. It passes the same gate. */
   relay(connection: Duplex, destination: Destination): void {
     if (!this.#adopt(connection)) return;
-    this.#splice(connection, destination, () => {}).catch(() => connection.destroy());
+    this.#splice(connection, destination, () => {}).catch((error: unknown) => {
+      this.#failure(error, destination);
+      connection.destroy();
+    });
   }
 
   #adopt(connection: Duplex): boolean {
@@ -100,7 +101,7 @@ export class EgressProxy {
       socket.write(early);
     };
     await this.#splice(connection, { host, port }, greet).catch((error: unknown) => {
-      answer(connection, ...failure(error, { host, port }));
+      answer(connection, ...this.#failure(error, { host, port }));
     });
   }
 
@@ -138,7 +139,9 @@ export class EgressProxy {
       response.writeHead(reply.statusCode ?? 502, replyHeaders);
       pipeline(reply, response, () => {});
     } catch (error) {
-      respond(response, ...failure(error, destination));
+      // A client that gave up is no failure of the network.
+      if (connection.destroyed) return;
+      respond(response, ...this.#failure(error, destination));
     }
   }
 
@@ -147,7 +150,7 @@ export class EgressProxy {
     if (this.#outgoing >= MAX_CONNECTIONS) throw new Error(`${MAX_CONNECTIONS} connections are open already`);
     this.#outgoing++;
     try {
-      const opened = await this.#reach(to, protocol);
+      const opened = await reach(await this.#gate.admit(to, protocol), to, protocol, this.#closing.signal);
       const { socket } = opened;
       const sockets = this.#clients.get(connection)?.sockets;
       sockets?.add(socket);
@@ -166,15 +169,12 @@ export class EgressProxy {
     }
   }
 
-  async #reach(to: Destination, protocol: 'http:' | 'https:'): Promise<Opened> {
-    const passage = await this.#gate.admit(to, protocol);
-    const deadline = new AbortController();
-    setTimeout(() => deadline.abort(new Error('it did not answer')), CONNECT_MS).unref();
-    const signal = AbortSignal.any([this.#closing.signal, deadline.signal]);
-    if ('addresses' in passage) return { socket: await dial(passage.addresses, to.port, signal) };
-    const { upstream } = passage;
-    if (protocol === 'http:') return { socket: await dialUpstream(upstream, signal), upstream };
-    return { socket: await tunnelThrough(upstream, to.host, to.port, signal) };
+  /** Also kept for the model, since most programs hide a proxy's answer. */
+  #failure(error: unknown, { host, port }: Destination): [status: number, text: string] {
+    const isRefusal = error instanceof Refusal;
+    const text = isRefusal ? error.message : `The sandbox's proxy could not reach ${host}:${port}: ${messageOf(error)}`;
+    if (!this.#closing.signal.aborted) this.#journal.tellModel(text);
+    return [isRefusal ? 403 : 502, text];
   }
 }
 
@@ -195,11 +195,6 @@ function exchange(
 
 function endToEnd({ headers }: IncomingMessage): OutgoingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.test(name)));
-}
-
-function failure(error: unknown, { host, port }: Destination): [status: number, text: string] {
-  if (error instanceof Refusal) return [403, error.message];
-  return [502, `The sandbox's proxy could not reach ${host}:${port}: ${messageOf(error)}`];
 }
 
 function respond(response: ServerResponse, status: number, text: string): void {
