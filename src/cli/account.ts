@@ -148,6 +148,15 @@ export class Account {
       case 'network_refused':
         this.#remark(`Refused a connection to ${event.host}:${event.port}. ${event.reason}`);
         break;
+      case 'network_port_published':
+        this.#remark(`Port ${event.port} of the sandbox is at 127.0.0.1:${event.hostPort}.`);
+        break;
+      case 'network_credential_used':
+        this.#line(`↗ ${event.url}: ${event.action}`, 'dim');
+        break;
+      case 'network_credential_refused':
+        this.#remark(`Refused the use of a token. ${event.reason}`);
+        break;
       case 'unknown':
         this.#remark(
           `Event ${event.seq} is ${event.reason === 'newer' ? 'of a kind this version does not know' : 'damaged'}.`,

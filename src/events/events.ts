@@ -119,6 +119,12 @@ export const EventBody = z.discriminatedUnion('type', [
   z.object({ type: z.literal('sandbox_started'), backend: z.string(), handle: z.string() }),
   z.object({ type: z.literal('network_allowed'), host: z.string(), port: z.number() }),
   z.object({ type: z.literal('network_refused'), host: z.string(), port: z.number(), reason: z.string() }),
+  /** `port` of the sandbox is at `hostPort` on the host's loopback. */
+  z.object({ type: z.literal('network_port_published'), port: z.number(), hostPort: z.number() }),
+  /** One request to which the gateway attaches the credential for `url`. It is logged before it is sent. */
+  z.object({ type: z.literal('network_credential_used'), url: z.string(), action: z.string() }),
+  /** `url` is empty if the request was for none that has a credential. */
+  z.object({ type: z.literal('network_credential_refused'), url: z.string(), reason: z.string() }),
   /** Stands in for a stored event that this version cannot read. */
   z.object({ type: z.literal('unknown'), reason: z.enum(['newer', 'damaged']), stored: JsonObject.optional() }),
 ]);

@@ -33,13 +33,13 @@ export type ModelSettings = z.infer<typeof ModelSettings>;
 export const NetworkPolicy = z.object({
   /** `public` refuses the host itself and private addresses. `allowlist` and `none` refuse everything. */
   mode: z.enum(['public', 'allowlist', 'none']),
-  /** `HOST`, `HOST:PORT`, `*.DOMAIN` or `@PRESET`. Allowed in `public` and `allowlist` mode, whatever their address. */
+  /** `HOST`, `HOST:PORT`, `*.DOMAIN` or `@PRESET`. Only the first two may have a private address. */
   allowHosts: z.array(z.string()),
   /** `[INSIDE_PORT:]HOST:PORT`: a TCP service that appears on the sandbox's loopback. */
   services: z.array(z.string()),
   /** `[HOST_PORT:]INSIDE_PORT`: a port of the sandbox that appears on the host's loopback. */
   ports: z.array(z.string()),
-  /** `URL,token=VARIABLE[,push=BRANCH…]`: a git remote whose token is attached outside the sandbox. */
+  /** `URL,token=VARIABLE[,user=NAME][,push=BRANCH…]`: a git remote whose token is attached outside the sandbox. */
   gitRemotes: z.array(z.string()),
 });
 export type NetworkPolicy = z.infer<typeof NetworkPolicy>;

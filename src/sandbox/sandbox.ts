@@ -5,6 +5,8 @@ import type { NetworkPolicy, SandboxSettings, WorkspaceMode } from '../events/se
 import { GloveboxError } from '../host/errors.js';
 import { type Environment, packageFile } from '../host/folders.js';
 import type { Attachment, Backend } from './backend.js';
+import { Journal, type NetworkEvent } from './egress/journal.js';
+import { checkWithoutSandbox } from './egress/settings.js';
 import { Files } from './files.js';
 import { GitWatch } from './git-watch.js';
 import { Guest, GuestLost } from './guest.js';
@@ -29,9 +31,7 @@ const UNATTENDED = {
 
 const Exit = z.object({ exitCode: z.number(), stderr: z.string().max(16_000) });
 
-export type SandboxEvent = BodyOf<
-  'sandbox_waiting' | 'sandbox_started' | 'notice' | 'warning' | 'network_allowed' | 'network_refused'
->;
+export type SandboxEvent = BodyOf<'sandbox_waiting' | 'sandbox_started' | 'notice' | 'warning'> | NetworkEvent;
 
 export interface SandboxOptions {
   backend: Backend;
@@ -76,11 +76,14 @@ export class Sandbox {
   readonly secrets: SandboxSecrets;
   #options: SandboxOptions;
   #gitWatch: GitWatch | undefined;
+  #journal: Journal;
   #running: Promise<Running> | undefined;
   #startup: Startup | undefined;
 
   constructor(options: SandboxOptions) {
+    if (!options.backend.isolated) checkWithoutSandbox(options.network);
     this.#options = options;
+    this.#journal = new Journal(options.report);
     this.workspace = options.workspace;
     this.backend = options.backend;
     this.files = new Files(() => this.#guest(), options.workspace);
@@ -121,6 +124,11 @@ export class Sandbox {
     if (!running?.limits) return [];
     const files = new Files(async () => running.guest, this.workspace);
     return running.limits.newHits((path) => files.read(path, { length: 4096 }).then(String, () => ''));
+  }
+
+  /** For the model: why connections failed since the last call. */
+  networkFailures(): string[] {
+    return this.#journal.takeFailures();
   }
 
   /** Makes the workspace here as it is in a sandbox on another machine. It starts nothing. */
@@ -188,7 +196,7 @@ export class Sandbox {
 
   async #connect(attachment: Attachment, startup: Startup): Promise<Running> {
     const { backend, settings, hostEnv, report } = this.#options;
-    const network = backend.isolated ? new Network(this.#options, attachment.registries) : undefined;
+    const network = backend.isolated ? new Network(this.#options, attachment.registries, this.#journal) : undefined;
     const forwarded = settings.forwardEnv.flatMap((name) =>
       hostEnv[name] === undefined ? [] : [[name, hostEnv[name]]],
     );

@@ -119,9 +119,10 @@ async function report(seconds: number, preface: string, context: ToolContext): P
   // A command can hit a cap and still succeed, but then it has as a rule said so.
   const isQuietSuccess = progress.kind === 'done' && progress.exitCode === 0 && !STARVED.test(output.slice(-8000));
   const caps = isQuietSuccess ? [] : (await sandbox.limitsHit()).map((hit) => `[${hit}]`);
+  const failures = sandbox.networkFailures().flatMap((text) => (output.includes(text) ? [] : [`[${text}]`]));
   const result = (observation: ToolResult['observation'], ...notes: string[]) => ({
     observation,
-    text: lines(preface, output, ...caps, ...notes),
+    text: lines(preface, output, ...caps, ...failures, ...notes),
   });
 
   switch (progress.kind) {
