@@ -2,6 +2,7 @@
 // A sender may be at most one window ahead of its reader, so a slow channel holds up no other and memory is bounded.
 import { Duplex } from 'node:stream';
 import { type Frame, ProtocolError } from './frames.js';
+import { decodeJson, encodeJson } from './json.js';
 
 const WINDOW_BYTES = 256 * 1024;
 const CHUNK_BYTES = 64 * 1024;
@@ -9,18 +10,6 @@ const CHUNK_BYTES = 64 * 1024;
 const LEAST_CHARGE = 256;
 
 type Send = (kind: Frame['kind'], payload?: Buffer) => void;
-
-export function encodeJson(value: unknown): Buffer {
-  return Buffer.from(JSON.stringify(value ?? null));
-}
-
-export function decodeJson(payload: Buffer): unknown {
-  try {
-    return JSON.parse(payload.toString());
-  } catch {
-    throw new ProtocolError('a message that is not JSON');
-  }
-}
 
 export class Channel extends Duplex {
   /** What the other side closed the channel with. Undefined if it gave nothing, or if the stream was lost. */
@@ -38,7 +27,9 @@ export class Channel extends Duplex {
 
   constructor(send: Send) {
     // A channel that both sides have ended still has its result to come.
-    super({ autoDestroy: false });
+    // Credit is given only when all has been read: a mark in bytes would let thousands of one-byte frames wait.
+    super({ autoDestroy: false, readableHighWaterMark: 1 });
+    this.on('error', () => this.destroy());
     this.#send = send;
     this.result = new Promise((resolve) => {
       this.#settle = resolve;

@@ -22,7 +22,7 @@ export function encodeFrame({ kind, channel, payload }: Frame): Buffer {
   if (payload.length > MAX_PAYLOAD_BYTES) {
     throw new RangeError(`A message of ${payload.length} bytes is over the sandbox's limit of ${MAX_PAYLOAD_BYTES}.`);
   }
-  const bytes = Buffer.allocUnsafe(HEADER_BYTES + payload.length);
+  const bytes = Buffer.allocUnsafeSlow(HEADER_BYTES + payload.length);
   bytes.writeUInt32BE(payload.length, 0);
   bytes.writeUInt8(KINDS.indexOf(kind), 4);
   bytes.writeUInt32BE(channel, 5);
@@ -59,5 +59,6 @@ function emptyFrameFor(header: Buffer): Frame {
   const kind = KINDS[header.readUInt8(4)];
   if (!kind) throw new ProtocolError('a frame of an unknown kind');
   if (length > MAX_PAYLOAD_BYTES) throw new ProtocolError(`a frame of ${length} bytes`);
-  return { kind, channel: header.readUInt32BE(5), payload: Buffer.allocUnsafe(length) };
+  // Not from Node's pool, where one byte that is kept would keep eight kilobytes.
+  return { kind, channel: header.readUInt32BE(5), payload: Buffer.allocUnsafeSlow(length) };
 }

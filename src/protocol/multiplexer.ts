@@ -1,12 +1,19 @@
 // Many channels over one byte stream. Either side may open one: the host's ids are odd and the guest's even.
 import type { Readable, Writable } from 'node:stream';
-import { Channel, decodeJson, encodeJson } from './channel.js';
+import { Channel } from './channel.js';
 import { encodeFrame, type Frame, FrameDecoder, ProtocolError } from './frames.js';
+import { decodeJson, encodeJson } from './json.js';
 
 /** How many channels the other side may hold open. More are closed at once. */
 const MAX_ACCEPTED = 256;
 /** More than every window together, so only a peer that has stopped reading can cause it. */
 const MAX_UNSENT_BYTES = 96 * 1024 * 1024;
+/** About what it takes to queue a frame, beside its bytes. */
+const FRAME_OVERHEAD_BYTES = 512;
+/** For what a guest says unasked: its requests, their results, and notes. */
+const MAX_UNASKED_BYTES = 4096;
+/** After so many, timers and other streams get a turn. */
+const FRAMES_PER_TURN = 256;
 const NOTHING = Buffer.alloc(0);
 
 export interface MultiplexerOptions {
@@ -23,8 +30,12 @@ export class Multiplexer {
   #settle: (reason: string) => void = () => {};
   #isClosed = false;
   #options: MultiplexerOptions;
+  #decoder = new FrameDecoder();
   #opened = new Map<number, Channel>();
   #accepted = new Map<number, Channel>();
+  /** Accepted channels that still take memory, which one that the other side has closed may do. */
+  #held = 0;
+  #unsentBytes = 0;
   #nextId: number;
 
   constructor(options: MultiplexerOptions) {
@@ -33,15 +44,7 @@ export class Multiplexer {
     this.closed = new Promise((resolve) => {
       this.#settle = resolve;
     });
-    const decoder = new FrameDecoder();
-    options.incoming.on('data', (chunk: Buffer) => {
-      try {
-        for (const frame of decoder.decode(chunk)) this.#receive(frame);
-      } catch (error) {
-        if (!(error instanceof ProtocolError)) throw error;
-        this.close(`it sent ${error.message}`);
-      }
-    });
+    options.incoming.on('data', (chunk: Buffer) => this.#read(chunk));
     const lost = () => this.close('its stream ended');
     options.incoming.on('end', lost).on('close', lost).on('error', lost);
     options.outgoing.on('error', lost);
@@ -86,24 +89,54 @@ export class Multiplexer {
       outgoing.cork();
       process.nextTick(() => outgoing.uncork());
     }
-    outgoing.write(encodeFrame(frame));
-    if (outgoing.writableLength > MAX_UNSENT_BYTES) this.close('it stopped reading');
+    const bytes = encodeFrame(frame);
+    const cost = bytes.length + FRAME_OVERHEAD_BYTES;
+    this.#unsentBytes += cost;
+    outgoing.write(bytes, () => {
+      this.#unsentBytes -= cost;
+    });
+    if (this.#unsentBytes > MAX_UNSENT_BYTES) this.close('it stopped reading');
+  }
+
+  #read(chunk: Buffer): void {
+    let count = 0;
+    try {
+      for (const frame of this.#decoder.decode(chunk)) {
+        if (this.#isClosed) return;
+        this.#receive(frame);
+        count += 1;
+      }
+    } catch (error) {
+      // Whatever a frame sets off, it costs this stream and not the process.
+      this.close(`it sent ${error instanceof ProtocolError ? error.message : `what could not be handled (${error})`}`);
+    }
+    if (count < FRAMES_PER_TURN) return;
+    const { incoming } = this.#options;
+    incoming.pause();
+    setImmediate(() => incoming.resume());
   }
 
   #receive(frame: Frame): void {
-    if (this.#isClosed) return;
     const id = frame.channel;
     const channels = id % 2 === this.#nextId % 2 ? this.#opened : this.#accepted;
+    const isAsked = frame.kind === 'data' || (frame.kind === 'close' && channels === this.#opened);
+    const isHost = this.#options.side === 'host';
+    if (isHost && !isAsked && frame.payload.length > MAX_UNASKED_BYTES) {
+      throw new ProtocolError(`a message of ${frame.payload.length} bytes unasked`);
+    }
     if (frame.kind !== 'open') {
       // A frame for an unknown channel crossed our closing of it.
       channels.get(id)?.receive(frame);
       if (frame.kind === 'close') channels.delete(id);
     } else if (channels === this.#opened || channels.has(id)) {
       throw new ProtocolError('a channel id that is taken');
-    } else if (channels.size >= MAX_ACCEPTED) {
+    } else if ((isHost ? this.#held : channels.size) >= MAX_ACCEPTED) {
       this.#send({ kind: 'close', channel: id, payload: encodeJson(undefined) });
     } else {
-      this.#options.accept(decodeJson(frame.payload), this.#addChannel(id, channels));
+      const request = decodeJson(frame.payload);
+      const channel = this.#addChannel(id, channels).on('close', () => this.#held--);
+      this.#held += 1;
+      this.#options.accept(request, channel);
     }
   }
 }

@@ -136,3 +136,19 @@ test('a guest can hold only so many channels open', async () => {
   await host.closed;
   expect(accepted).toBe(256);
 });
+
+test('a channel that nobody reads gives no credit for tiny frames', async () => {
+  const { host, send } = hostFacing();
+  host.open('request').read(0);
+  for (let count = 0; count < 1100 && !host.isClosed; count++) {
+    send('data', 1, 'x');
+    await tick();
+  }
+  expect(host.isClosed).toBe(true);
+});
+
+test('a fault in handling a frame closes the stream, and is not thrown', async () => {
+  const { host, send } = hostFacing(() => JSON.parse(''));
+  send('open', 2, '{}');
+  expect(await host.closed).toMatch(/could not be handled \(SyntaxError/);
+});

@@ -8,6 +8,8 @@ import type { Attachment } from './backend.js';
 const HEARTBEAT_MS = 5000;
 /** Counted in beats, not by the clock, so that a laptop's sleep does not look like a dead guest. */
 const MAX_MISSED_BEATS = 6;
+/** Five minutes, for any request but to run a program. */
+const MAX_BEATS_FOR_ANSWER = 60;
 
 const Refusal = z.object({ error: z.object({ code: z.string().max(64), message: z.string().max(16_000) }) });
 const Success = z.object({ value: z.unknown() });
@@ -40,6 +42,8 @@ export class Guest {
   readonly env: Record<string, string>;
   #multiplexer: Multiplexer;
   #attachment: Attachment;
+  /** How many beats each request has waited. */
+  #waiting = new Map<Channel, number>();
 
   constructor(attachment: Attachment, env: Record<string, string>, onEgress: (channel: Channel, port: number) => void) {
     this.env = env;
@@ -78,6 +82,7 @@ export class Guest {
   ): Promise<{ value: Value; output: Buffer }> {
     signal?.throwIfAborted();
     const channel = this.open(request).end(input);
+    if (request.op !== 'exec') this.#waiting.set(channel, 0);
     const abandon = () => channel.destroy();
     signal?.addEventListener('abort', abandon);
     try {
@@ -87,6 +92,7 @@ export class Guest {
       signal?.throwIfAborted();
       throw error;
     } finally {
+      this.#waiting.delete(channel);
       signal?.removeEventListener('abort', abandon);
       channel.destroy();
     }
@@ -111,25 +117,33 @@ export class Guest {
   #keepHeartbeat(): void {
     let missed = 0;
     const timer = setInterval(() => {
+      for (const [channel, beats] of this.#waiting) {
+        if (beats >= MAX_BEATS_FOR_ANSWER) this.#multiplexer.close('it left a request unanswered');
+        this.#waiting.set(channel, beats + 1);
+      }
       missed += 1;
       if (missed > MAX_MISSED_BEATS) this.#multiplexer.close('it stopped answering');
-      void this.open({ op: 'ping' })
-        .resume()
-        .result.then(() => {
-          missed = 0;
-        });
+      // One ping at a time, or a guest that answered only some would leave the others to pile up.
+      if (missed > 1) return;
+      const ping = this.open({ op: 'ping' });
+      void ping.result.then(() => {
+        missed = 0;
+        ping.destroy();
+      });
     }, HEARTBEAT_MS).unref();
     void this.#multiplexer.closed.then(() => clearInterval(timer));
   }
 }
 
+/** Into one buffer, since a list of one-byte chunks would take a hundred times their size. */
 async function collect(channel: Channel, maxBytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
+  let bytes = Buffer.alloc(0);
   let size = 0;
   for await (const chunk of channel) {
-    size += chunk.length;
-    if (size > maxBytes) throw new GuestError('EMSGSIZE', `The output is over the limit of ${maxBytes} bytes.`);
-    chunks.push(chunk);
+    const needed = size + chunk.length;
+    if (needed > maxBytes) throw new GuestError('EMSGSIZE', `The output is over the limit of ${maxBytes} bytes.`);
+    if (needed > bytes.length) bytes = Buffer.concat([bytes], Math.min(maxBytes, Math.max(needed, size * 2)));
+    size += chunk.copy(bytes, size);
   }
-  return Buffer.concat(chunks);
+  return bytes.subarray(0, size);
 }

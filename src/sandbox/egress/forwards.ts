@@ -28,7 +28,8 @@ export function isOpenInside(port: number): boolean {
 export function parseService(text: string): Service {
   const [, digits, rest = ''] = /^(?:(\d{1,5}):)?(.+:\d+)$/.exec(text.trim()) ?? [];
   const { host, port } = parseHost(rest) ?? {};
-  if (!host || !port) {
+  // A bare number would be read as an IPv4 address.
+  if (!host || !port || /^\d+:/.test(rest)) {
     throw new UsageError(`${quoted(text)} is not a service. Write it like localhost:5432, or 15432:db.example:5432.`);
   }
   const inside = digits === undefined ? port : Number(digits);

@@ -15,6 +15,8 @@ export class Ports {
   #journal: Journal;
   #servers: Server[] = [];
   #sockets = new Set<Socket>();
+  /** A channel outlasts its socket while the server inside is slow to read. */
+  #channels = 0;
 
   constructor(guest: Guest, journal: Journal) {
     this.#guest = guest;
@@ -46,10 +48,11 @@ export class Ports {
   }
 
   #carry(socket: Socket, port: number): void {
-    if (this.#sockets.size >= MAX_CONNECTIONS) return void socket.destroy();
+    if (Math.max(this.#sockets.size, this.#channels) >= MAX_CONNECTIONS) return void socket.destroy();
     this.#sockets.add(socket);
     socket.on('close', () => this.#sockets.delete(socket));
-    const channel = this.#guest.open({ op: 'connect', port });
+    const channel = this.#guest.open({ op: 'connect', port }).on('close', () => this.#channels--);
+    this.#channels += 1;
     splice(socket, channel);
     socket.on('close', () => channel.conclude(undefined));
   }
