@@ -7,6 +7,8 @@ import { readProc } from './processes.js';
 
 /** As in NO_PROXY, these are the sandbox itself. */
 const OWN_SERVERS = ['localhost', '127.0.0.1', '::1'];
+/** A back end may need these to start the guest. */
+const RUNTIME_VARIABLES = ['LD_LIBRARY_PATH', 'OPENSSL_CONF'];
 const HEAD_END = '\r\n\r\n';
 
 // Only the kernel's copy has the arguments of a loader that started Node. Setting the process's title overwrites it.
@@ -15,9 +17,9 @@ const startedWith = readProc('self/cmdline');
 export function tunnelCommand({ proxyPort }: RequestOf<'tunnel_command'>): string[] {
   const words = Buffer.from(startedWith, 'latin1').toString().split('\0').slice(1, -1);
   const beforeScript = words.slice(0, -(process.argv.length - 1));
-  const { LD_LIBRARY_PATH } = process.env;
+  const own = RUNTIME_VARIABLES.flatMap((name) => (process.env[name] ? [`${name}=${process.env[name]}`] : []));
   // The agent's variables, such as NODE_OPTIONS, are meant for other programs.
-  const clean = ['env', '-i', ...(LD_LIBRARY_PATH ? [`LD_LIBRARY_PATH=${LD_LIBRARY_PATH}`] : [])];
+  const clean = ['env', '-i', ...own];
   return [...clean, process.execPath, ...beforeScript, process.argv[1] ?? '', 'tunnel', String(proxyPort)];
 }
 
