@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { GloveboxError } from '../../host/errors.js';
 import { type Environment, privateFolderOf, stateFolder } from '../../host/folders.js';
 import type { Leftover, SandboxPlace } from '../backend.js';
-import { readSmallFile } from '../small-file.js';
 import type { ImageEngine } from './engine.js';
 import { REPOSITORY } from './layers.js';
 
@@ -12,20 +11,23 @@ import { REPOSITORY } from './layers.js';
 const KEPT_MS = 24 * 60 * 60 * 1000;
 const RECORD = /^(source|versioned-[a-z]+|lock)-[0-9a-f]{20}$/;
 
-export function recordsFolder({ name }: ImageEngine, hostEnv: Environment): string {
+function recordsFolder({ name }: ImageEngine, hostEnv: Environment): string {
   return join(stateFolder(hostEnv), 'images', name);
 }
 
 export function recordOf(engine: ImageEngine, hostEnv: Environment, tag: string): string {
-  return join(recordsFolder(engine, hostEnv), tag.slice(REPOSITORY.length + 1));
+  return join(recordsFolder(engine, hostEnv), nameOf(tag));
+}
+
+export function nameOf(tag: string): string {
+  return tag.slice(REPOSITORY.length + 1);
 }
 
 export function recordUse(engine: ImageEngine, { hostEnv, privateFolder }: SandboxPlace, tags: string[]): void {
-  for (const folder of [recordsFolder(engine, hostEnv), privateFolder]) {
+  for (const folder of [recordsFolder(engine, hostEnv), join(privateFolder, 'image-tags')]) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
+    for (const tag of tags) writeFileSync(join(folder, nameOf(tag)), tag);
   }
-  for (const tag of tags) writeFileSync(recordOf(engine, hostEnv, tag), tag);
-  writeFileSync(join(privateFolder, 'image-tags'), tags.join('\n'));
 }
 
 /** Built images that no container and no conversation in `keep` uses, and that none has used for a day. */
@@ -34,13 +36,12 @@ export async function imageLeftovers(
   hostEnv: Environment,
   keep: ReadonlySet<string>,
 ): Promise<Leftover[]> {
-  const tagsOf = (id: string) => readSmallFile(join(privateFolderOf(id, hostEnv), 'image-tags'))?.split('\n') ?? [];
-  const kept = new Set([...keep].flatMap(tagsOf));
+  const kept = new Set([...keep].flatMap((id) => namesIn(join(privateFolderOf(id, hostEnv), 'image-tags'))));
   const leftovers: Leftover[] = [];
   for (const name of namesIn(recordsFolder(engine, hostEnv))) {
     const tag = `${REPOSITORY}:${name}`;
     const record = recordOf(engine, hostEnv, tag);
-    if (!RECORD.test(name) || kept.has(tag) || Date.now() - statSync(record).mtimeMs < KEPT_MS) continue;
+    if (!RECORD.test(name) || kept.has(name) || Date.now() - statSync(record).mtimeMs < KEPT_MS) continue;
     const image = await engine.run(['image', 'inspect', '--format', '{{.Size}}', tag]);
     if (image.code !== 0) continue;
     const users = await engine.run(['ps', '--all', '--quiet', '--filter', `ancestor=${tag}`]);

@@ -10,7 +10,7 @@ import { inTurn } from '../kit/turn.js';
 import { readSmallFile } from '../small-file.js';
 import type { ImageEngine } from './engine.js';
 import { dockerfileOf, layersOn, tagOf } from './layers.js';
-import { recordOf, recordUse } from './records.js';
+import { nameOf, recordOf, recordUse } from './records.js';
 import { copySource, readDockerfile } from './source.js';
 
 export type { ImageEngine } from './engine.js';
@@ -48,7 +48,11 @@ async function resolve(engine: ImageEngine, spec: SandboxSpec): Promise<string> 
     const parent = layers[index - 1]?.tag ?? base;
     const advice = 'Check the names, and that the image can reach its package servers.';
     const prepare = async () =>
-      folderWith(dockerfileOf(layer, parent, (await inspect(engine, parent, '{{.Config.User}}', spec)) ?? ''), spec);
+      folderWith(
+        dockerfileOf(layer, parent, (await inspect(engine, parent, '{{.Config.User}}', spec)) ?? ''),
+        layer.tag,
+        spec,
+      );
     await buildOnce(engine, { ...layer, advice, prepare }, spec);
   }
   return top;
@@ -67,7 +71,7 @@ async function defaultImage(engine: ImageEngine, spec: SandboxSpec): Promise<str
   const text = readFileSync(packageFile('images', 'Dockerfile'), 'utf8');
   const tag = tagOf('source', [text]);
   const advice = 'Check that the engine can reach Docker Hub and Debian, or name an image with --image.';
-  const prepare = async () => folderWith(text, spec);
+  const prepare = async () => folderWith(text, tag, spec);
   await buildOnce(engine, { tag, what: 'the default image', advice, prepare }, spec);
   return tag;
 }
@@ -122,8 +126,8 @@ async function inspect(engine: ImageEngine, ref: string, field: string, { signal
   return code === 0 ? stdout.trim() : undefined;
 }
 
-function folderWith(dockerfile: string, { privateFolder }: SandboxSpec): string {
-  const folder = join(privateFolder, 'build');
+function folderWith(dockerfile: string, tag: string, { privateFolder }: SandboxSpec): string {
+  const folder = join(privateFolder, 'builds', nameOf(tag));
   emptyFolder(folder);
   mkdirSync(join(folder, 'context'));
   writeFileSync(join(folder, 'Dockerfile'), dockerfile);

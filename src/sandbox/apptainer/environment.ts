@@ -1,0 +1,64 @@
+// The variables that an image sets. In a SIF they are scripts, so the only way to know them is to run it once.
+import { renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { GloveboxError } from '../../host/errors.js';
+import type { SandboxSpec } from '../backend.js';
+import type { Kit } from '../kit/kit.js';
+import { readSmallFile } from '../small-file.js';
+import { apptainerFolder, Container, type Host } from './container.js';
+import type { Image } from './image.js';
+
+const MAX_CHARACTERS = 256 * 1024;
+const NOT_THE_IMAGES = /^(APPTAINER|SINGULARITY)|^(PS1|PROMPT_COMMAND|SHLVL|PWD|OLDPWD|HOME|TERM|LANG|_)$/;
+/** On a line of its own, since the image's scripts may print too. */
+const PRINT = '"\\n" + JSON.stringify(process.env)';
+const Variables = z.record(z.string(), z.string());
+
+export async function imageEnvironment(host: Host, image: Image, kit: Kit, spec: SandboxSpec) {
+  const file = join(apptainerFolder(spec.hostEnv), `${image.key}.json`);
+  let variables = variablesIn(readSmallFile(file) ?? '');
+  if (!variables) {
+    variables = await probe(host, image, kit, spec);
+    writeFileSync(`${file}.${process.pid}`, JSON.stringify(variables));
+    renameSync(`${file}.${process.pid}`, file);
+  }
+  return Object.fromEntries(Object.entries(variables).filter(([name]) => !NOT_THE_IMAGES.test(name)));
+}
+
+export function adviceOnFailure(stderr: string): string {
+  return (
+    `The Apptainer sandbox did not start: ${stderr || 'it ended without a message'}\n` +
+    'Check that `apptainer exec --containall --net --network none IMAGE true` works for you.'
+  );
+}
+
+async function probe(host: Host, image: Image, kit: Kit, { stage, signal }: SandboxSpec) {
+  signal.throwIfAborted();
+  stage("Reading the image's variables");
+  const container = new Container(host, {
+    image: image.path,
+    mounts: [{ kind: 'read-only', path: kit.mountPoint, source: kit.folder }],
+    command: [...kit.command.slice(0, -1), '--print', PRINT],
+  });
+  const end = () => void container.end();
+  let output = '';
+  container.child.stdout.setEncoding('utf8').on('data', (text: string) => {
+    if (output.length > MAX_CHARACTERS) end();
+    else output += text;
+  });
+  signal.addEventListener('abort', end);
+  const stderr = await container.ended;
+  signal.removeEventListener('abort', end);
+  const variables = variablesIn(output.trimEnd().split('\n').at(-1) ?? '');
+  if (!variables) throw new GloveboxError(adviceOnFailure(stderr));
+  return variables;
+}
+
+function variablesIn(text: string): Record<string, string> | undefined {
+  try {
+    return Variables.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
