@@ -28,6 +28,8 @@ export async function backendFor(settings: SandboxSettings, hostEnv: Environment
     case 'docker':
     case 'podman':
       return (await import('./container/containers.js')).containers(name);
+    case 'apptainer':
+      return (await import('./apptainer/apptainer.js')).apptainer();
     case 'local':
       return (await import('./local.js')).local();
     default:
