@@ -3,9 +3,13 @@ import { existsSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync } f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { privateFolderOf } from '../../src/host/folders.js';
 import { findProgram } from '../../src/host/programs.js';
+import { remote } from '../../src/sandbox/remote/remote.js';
+import { DEFAULT_SANDBOX } from '../../src/sandbox/settings.js';
 import { glovebox, modelFlags, runScript, start, until } from '../support/cli.js';
 import { markedSleep, sceneOn } from '../support/conformance.js';
+import { DEBIAN, startEngine, whyNoEngine } from '../support/engines.js';
 import { scriptedModel, sh } from '../support/scripted-model.js';
 import { startSshd, whyNoSshd } from '../support/sshd.js';
 
@@ -37,7 +41,7 @@ async function machineWith(programs: string[]) {
 }
 const BASICS = ['sh', 'tar', 'uname', 'mkdir', 'mktemp', 'chmod', 'ln', 'rm', 'find', 'touch'];
 
-test("commits come back, the user's edits and a rewind go there, and delete removes the far folder", async () => {
+test("commits come back, the user's edits and a rewind go there, and destroy removes the far folder", async () => {
   const { box } = sceneOn(far);
   box.write('untouched', 'same');
   box.sh(`${GIT_INIT}; git remote add origin https://me:made-up-token@example.invalid/x`);
@@ -58,7 +62,11 @@ test("commits come back, the user's edits and a rewind go there, and delete remo
   expect(model.results.at(-1)).toMatch(/by hand\ntwo\n.*No such file/);
   expect(statSync(join(copy, 'untouched')).ino).toBe(ino);
 
-  expect((await glovebox(box, 'delete', id, '--yes')).code).toBe(0);
+  await remote().destroy?.({
+    settings: DEFAULT_SANDBOX,
+    privateFolder: privateFolderOf(id, box.env),
+    hostEnv: box.env,
+  });
   expect(existsSync(join(copy, '..'))).toBe(false);
 });
 
@@ -67,6 +75,7 @@ test('an edit between two runs reaches a sandbox that stayed alive', async () =>
   const scene = await converse([sh('true'), { text: 'Done.' }, sh('cat a.txt')]);
   await scene.run();
   box.write('a.txt', 'edited by hand\n');
+  await scene.conversation.send('Look again.');
   await scene.run();
   expect(scene.model.results.at(-1)).toContain('edited by hand');
 });
@@ -104,6 +113,35 @@ test('a far folder that was removed is filled again', async () => {
   await sandbox.stop();
   rmSync(farCopy('removed'), { recursive: true });
   expect([await sandbox.sh('cat a.txt'), box.text('a.txt')]).toEqual(['one\n', 'one\n']);
+});
+
+test.for(['overlay', 'clone'])('in the mode %s the changes wait for apply', async (mode) => {
+  const { box } = sceneOn(far);
+  box.sh(GIT_INIT);
+  const run = await runScript(box, [sh('echo two > a.txt; git commit -qam second')], {
+    args: [...REMOTE, '--mode', mode],
+  });
+  expect(run.model.results[0]).toBe('[exit code 0]');
+  expect(box.sh('cat a.txt; git log --format=%s')).toBe('one\nfirst\n');
+  expect((await glovebox(box, 'apply', run.id())).code).toBe(0);
+  expect(box.text('a.txt')).toBe('two\n');
+});
+
+test.skipIf(whyNoEngine())("with an image, the far machine's engine runs it, under the caps", async () => {
+  const engine = await startEngine('docker');
+  onTestFinished(() => engine.stop());
+  const machine = await startSshd(engine.env);
+  onTestFinished(() => machine.stop());
+  const { box, open } = sceneOn(machine);
+  box.sh(GIT_INIT);
+  const sandbox = await open({ settings: { image: DEBIAN, memory: 200 * 2 ** 20 } });
+  await sandbox.sh('test ! -e /usr/bin/node; pwd > a.txt; git commit -qam second');
+  await sandbox.exec(['sh', '-c', 'head -c 600M /dev/zero | tail >/dev/null']);
+  expect((await sandbox.limitsHit()).join()).toContain('200 MB');
+  await sandbox.stop();
+  expect(box.sh('git show HEAD:a.txt')).toBe(`${box.workspace}\n`);
+  await sandbox.backend.destroy?.(sandbox.place);
+  expect(await engine.cli('ps', '-aq')).toBe('');
 });
 
 test('a machine with no Node is sent ours', async () => {

@@ -1,5 +1,6 @@
 // Caps for a sandbox that is a child process of ours. A shell enters the cgroup and then becomes the sandbox's
 // program, so no process of the sandbox is ever outside it.
+import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GloveboxError, messageOf } from '../../host/errors.js';
@@ -16,7 +17,9 @@ const FIX =
   'or use --sandbox docker';
 /** Its arguments are the files to join, `--`, and the program. */
 const ENTER = 'while [ "$1" != -- ]; do echo 0 > "$1" || exit 125; shift; done; shift; exec "$@"';
-const MAKE_AND_ENTER = `/bin/mkdir "$1" || exit 125; shift; unset INVOCATION_ID XDG_RUNTIME_DIR; ${ENTER}`;
+/** A scope goes with its last process. This one keeps it, and its counters, until `remove` or our own end. */
+const KEEP_SCOPE = '/usr/bin/tail --pid="$PPID" -f /dev/null </dev/null >/dev/null 2>&1 3>&- &';
+const MAKE_AND_ENTER = `/bin/mkdir "$1" || exit 125; shift; unset INVOCATION_ID XDG_RUNTIME_DIR; ${KEEP_SCOPE} ${ENTER}`;
 
 export interface Cgroup {
   /** Goes before the sandbox's program and its arguments, which keep the process and its descriptors. May be empty. */
@@ -116,7 +119,8 @@ function inScope(systemd: Systemd, wanted: Wanted[], giveUp: GiveUp): Cgroup {
     prefix: [...command, '/bin/sh', '-c', MAKE_AND_ENTER, 'cgroup', inner, join(inner, 'cgroup.procs'), '--'],
     env,
     limits: limitsFrom(caps, { memory: join(folder, 'memory.events'), pids: join(folder, 'pids.events') }),
-    remove: async () => {},
+    // A kernel before 5.14 has no such file, and the scope stays until we end.
+    remove: () => writeFile(join(folder, 'cgroup.kill'), '1', { flag: 'r+' }).catch(() => {}),
   };
 }
 
