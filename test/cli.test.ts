@@ -277,7 +277,7 @@ describe('doctor and demo', () => {
     const { code, stdout } = await glovebox(scratch(), 'doctor', ...modelFlags(model));
     expect([code, stdout]).toEqual([
       0,
-      expect.stringMatching(/✔ Sandbox +bubblewrap ran a command.*\n✔ Model .*called a tool/),
+      expect.stringMatching(/✔ Sandbox +bubblewrap ran a command.*\n +Limits: .*\n(! .*\n)*✔ Model .*called a tool/),
     ]);
   });
 

@@ -123,6 +123,11 @@ export class Sandbox {
     return { ...value, stdout: output.toString() };
   }
 
+  /** The caps in force. Undefined unless it is running under a back end that has any. */
+  async caps(): Promise<Attachment['limits']> {
+    return (await this.#running?.catch(() => undefined))?.attachment.limits;
+  }
+
   /** For the model: the caps that were hit since the last call. It starts nothing. */
   async limitsHit(): Promise<string[]> {
     const running = await this.#running?.catch(() => undefined);

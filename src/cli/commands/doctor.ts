@@ -11,6 +11,7 @@ import { dollars } from '../../host/text.js';
 import type { SandboxPlace } from '../../sandbox/backend.js';
 import { backendFor } from '../../sandbox/backends.js';
 import { DEFAULT_NETWORK } from '../../sandbox/egress/settings.js';
+import { describeCaps } from '../../sandbox/limits.js';
 import { removePrivateFolder } from '../../sandbox/private-folder.js';
 import { Sandbox } from '../../sandbox/sandbox.js';
 import { checkSandbox, DEFAULT_SANDBOX } from '../../sandbox/settings.js';
@@ -92,7 +93,10 @@ async function trySandbox(choices: Choices, warn: (text: string) => void): Promi
     const found = sandbox.shell.takeOutput().text.split('\n').filter(Boolean);
     if (!found.includes('terminal')) warn('The shell has no terminal. Install `script` (util-linux) or Python 3.');
     if (!found.includes('git')) warn('There is no git, so there are no checkpoints either. Install git.');
-    return `${sandbox.backend.name} ran a command, and has: ${found.join(', ') || 'bash only'}`;
+    const caps = await sandbox.caps();
+    for (const text of caps?.lacking ?? []) warn(text);
+    const limits = `Limits: ${describeCaps(caps ?? {})}`;
+    return `${sandbox.backend.name} ran a command, and has: ${found.join(', ') || 'bash only'}\n${limits}`;
   } finally {
     await sandbox?.stop();
     if (place) await sandbox?.backend.destroy?.(place).catch(() => {});
