@@ -96,7 +96,7 @@ export async function measure(program, commands, thinkMs) {
  * @param {boolean} isStream
  * @returns {string}
  */
-function replyWith(command, index, requestBytes, isStream) {
+export function replyWith(command, index, requestBytes, isStream) {
   const call = {
     index: 0,
     id: `call_${index}`,
