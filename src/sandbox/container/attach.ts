@@ -13,7 +13,7 @@ import { type Engine, findEngine } from './engine.js';
 import { environmentFor } from './environment.js';
 import { askImage, type ImageFacts } from './facts.js';
 import { guestKit } from './guest-kit.js';
-import { bindsFor, shadows } from './layout.js';
+import { bindsFor, ownCode, shadows } from './layout.js';
 import { Life } from './life.js';
 import { agentOptions, capOptions, commandIn, envOptions, mountOption } from './options.js';
 import {
@@ -63,7 +63,7 @@ export async function attach(
   const workspace = await workspaceMounts(spec, { canOverlay: false });
   const shadowed = facts.isForeign ? shadows(workspace.mounts, spec) : [];
   const { env, mounts, registries } = environmentFor(image.env, account.name, spec);
-  const binds = bindsFor([...mounts, ...account.mounts, ...shadowed, ...workspace.mounts], spec);
+  const binds = bindsFor([...mounts, ...account.mounts, ...workspace.mounts, ...ownCode(spec), ...shadowed], spec);
   const recipe = [
     ...[...confined, ...caps.options, ...envOptions(GUEST_ENV), ...[kit.bind, ...binds].map(mountOption)],
     ...commandIn(image.id, kit.command),
@@ -149,7 +149,8 @@ async function startOrRun(client: Client, earlier: Container | undefined, recipe
   return { args, notices };
 }
 
-function warningsAbout({ facts }: Engine, { settings, workspace }: SandboxSpec): string[] {
+function warningsAbout({ facts }: Engine, spec: SandboxSpec): string[] {
+  const { settings, workspace } = spec;
   const warnings: string[] = [];
   if (settings.joinNetwork) {
     warnings.push(
@@ -157,9 +158,15 @@ function warningsAbout({ facts }: Engine, { settings, workspace }: SandboxSpec):
         'reaches too: such traffic passes by the network policy and is not logged.',
     );
   }
+  if (ownCode(spec).length > 0) {
+    warnings.push(
+      'Glovebox is installed inside the workspace, so the agent can change code that your next run loads. ' +
+        'Install it somewhere else.',
+    );
+  }
   const { uid, mode } = statSync(workspace);
   const ownUid = process.getuid?.();
-  if (ownUid !== 0 && uid !== ownUid && !(mode & 0o002) && !facts.isForeign) {
+  if (spec.mode === 'mount' && ownUid !== 0 && uid !== ownUid && !(mode & 0o002) && !facts.isForeign) {
     warnings.push(
       `The workspace is owned by uid ${uid}, and the sandbox acts as uid ${ownUid}, so the agent may be unable to ` +
         "change its files. Run Glovebox as the owner, or change the workspace's owner.",

@@ -1,7 +1,7 @@
 // Finds an engine that answers, and pulls images with it.
 import { GloveboxError, messageOf } from '../../host/errors.js';
 import type { Environment } from '../../host/folders.js';
-import { duration } from '../../host/text.js';
+import { duration, revealControls, shorten } from '../../host/text.js';
 import type { SandboxSpec } from '../backend.js';
 import type { ImageEngine } from '../images/engine.js';
 import { Client, type EngineName, gist } from './client.js';
@@ -35,14 +35,7 @@ export async function findEngine(
       if (!client) throw new GloveboxError(`No ${name} program is on PATH. Install it, or choose another --sandbox.`);
       const asked = askFacts(client, signal);
       onFound?.(client);
-      const facts = await asked;
-      return {
-        name: facts.kind,
-        client,
-        facts,
-        run: (args, options) => client.run(args, options),
-        pull: (ref, spec) => pull(client, ref, spec),
-      };
+      return engineOf(client, await asked);
     } catch (error) {
       signal.throwIfAborted();
       reasons.push(messageOf(error));
@@ -53,13 +46,23 @@ export async function findEngine(
 
 export class NoEngine extends GloveboxError {}
 
+export function engineOf(client: Client, facts: Facts): Engine {
+  return {
+    name: facts.kind,
+    client,
+    facts,
+    run: (args, options) => client.run(args, options),
+    pull: (ref, spec) => pull(client, ref, spec),
+  };
+}
+
 async function pull(client: Client, ref: string, spec: SandboxSpec): Promise<void> {
   spec.stage(`Pulling ${ref}`);
   const began = Date.now();
   let layerNewsAt = 0;
   const onLine = (line: string) => {
     if (/^([0-9a-f]{12}: |Copying blob)/.test(line)) layerNewsAt = Date.now();
-    if (line.trim()) spec.progress(line);
+    if (line.trim()) spec.progress(shorten(revealControls(line), 300));
   };
   const beat = () => {
     if (Date.now() - layerNewsAt > LAYER_WITHIN_MS) return;

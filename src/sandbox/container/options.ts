@@ -76,15 +76,16 @@ export function capOptions(
   const { asked, defaults } = capsOf(settings);
   // The engine's machine may be a small virtual one.
   if (defaults.memory) defaults.memory = Math.min(defaults.memory, Math.floor((facts.memory * 0.75) / MIB) * MIB);
+  const fix = facts.isRootless
+    ? 'A rootless engine needs cgroup v2, with that controller delegated to your user'
+    : "Turn on that controller of the kernel's cgroups";
   const caps: Caps = {};
+  const lacking: string[] = [];
   for (const name of ['memory', 'cpus', 'pids'] as const) {
-    if (asked[name] && !facts.enforces[name]) {
-      const fix = facts.isRootless
-        ? 'A rootless engine needs cgroup v2, with that controller delegated to your user'
-        : "Turn on that controller of the kernel's cgroups";
-      throw new GloveboxError(`${client.command} cannot enforce --${name} here. ${fix}, or take the limit out.`);
-    }
+    const refusal = `${client.command} cannot enforce --${name} here. ${fix}`;
     if (facts.enforces[name]) caps[name] = asked[name] ?? defaults[name];
+    else if (asked[name]) throw new GloveboxError(`${refusal}, or take the limit out.`);
+    else if (defaults[name]) lacking.push(`${refusal}.`);
   }
   const { memory, cpus, pids } = caps;
   const options = [
@@ -93,7 +94,7 @@ export function capOptions(
     ...(cpus ? [`--cpus=${Math.min(cpus, facts.cpus).toFixed(3)}`] : []),
     ...(facts.enforces.pids ? [`--pids-limit=${pids ?? -1}`] : []),
   ];
-  return { options, limits: { ...caps, counters } };
+  return { options, limits: { ...caps, lacking, counters } };
 }
 
 /** A container sees its own cgroup at the top, in v2 and, under each controller's name, in v1. */

@@ -6,8 +6,10 @@ import * as z from 'zod';
 import { type Environment, stateFolder } from '../../host/folders.js';
 import { findProgram, isProgram } from '../../host/programs.js';
 import type { Leftover, SandboxPlace } from '../backend.js';
+import { imageLeftovers } from '../images/records.js';
 import { readSmallFile } from '../small-file.js';
 import { Client, ENGINE_NAMES, type EngineName } from './client.js';
+import { engineOf } from './engine.js';
 import { askFacts, jsonIn } from './facts.js';
 
 export const LABEL = { state: 'glovebox.state', conversation: 'glovebox.conversation', recipe: 'glovebox.recipe' };
@@ -131,7 +133,8 @@ export async function leftovers(
       });
     }
   }
-  return [...found, ...(await unusedVolumes(client, hostEnv))];
+  const images = await imageLeftovers(engineOf(client, await askFacts(client)), hostEnv, keep);
+  return [...found, ...(await unusedVolumes(client, hostEnv)), ...images];
 }
 
 async function unusedVolumes(client: Client, hostEnv: Environment): Promise<Leftover[]> {

@@ -1,7 +1,6 @@
 // The sandbox for our own scripts: bubblewrap where that works, since it starts far sooner, else a container.
 import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { GloveboxError } from '../../host/errors.js';
 import { findProgram } from '../../host/programs.js';
 import type { SandboxSpec, Service, ServiceSpec } from '../backend.js';
@@ -39,7 +38,7 @@ async function imageWithPrograms(engine: Engine, spec: ServiceSpec, startup: Sta
   const { signal } = startup;
   for (const image of new Set([spec.settings.image, undefined])) {
     const wanted: SandboxSpec = {
-      ...{ workspace: spec.workspace, hostEnv: spec.hostEnv, privateFolder: dirname(spec.store), signal },
+      ...{ workspace: spec.workspace, hostEnv: spec.hostEnv, privateFolder: `${spec.store}-image`, signal },
       settings: { ...spec.settings, image, dockerfile: undefined, packages: [], extras: [] },
       mode: 'mount',
       guestScript: '',

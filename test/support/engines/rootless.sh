@@ -6,9 +6,9 @@ name=rootless
 # shellcheck source=lib.sh
 source "$(dirname "$(realpath "$0")")/lib.sh"
 
-# Runs a program as that user. The variables say where Podman keeps its things, whatever HOME is.
+# Runs a program as that user, on the caller's network.
 as_user() {
-  inside setpriv --reuid "$user" --regid "$user" --clear-groups env -C "$PWD" \
+  nsenter --mount --pid --target "$(pid_of holder)" setpriv --reuid "$user" --regid "$user" --clear-groups env -C "$PWD" \
     HOME="$state/home" USER=tester XDG_RUNTIME_DIR="/run/user/$user" PATH="$state/bin:$PATH" "$@"
 }
 
@@ -34,10 +34,11 @@ cgroup_manager = "cgroupfs"
 events_logger = "file"
 lock_type = "file"
 TOML
+  # Podman keeps its things in one place, whatever a test's HOME is.
   mkdir "$state/bin"
   cat >"$state/bin/podman" <<SH
 #!/bin/sh
-export HOME=$state/home XDG_RUNTIME_DIR=/run/user/$user CONTAINERS_CONF=$state/containers.conf
+export HOME=$state/home XDG_RUNTIME_DIR=/run/user/$user CONTAINERS_CONF=$state/containers.conf STORAGE_DRIVER=overlay
 exec /usr/bin/podman "\$@"
 SH
   chmod +x "$state/bin/podman"
