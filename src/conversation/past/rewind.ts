@@ -11,7 +11,7 @@ import type { Home } from '../home.js';
 import { authorshipBetweenRuns } from '../ledger.js';
 import { loadState, rewindsOf } from '../load.js';
 import { Log } from '../log.js';
-import { openCheckpoints } from '../open.js';
+import { makeLayer, openCheckpoints } from '../open.js';
 import { Rewinds } from '../rewinds.js';
 import { checkSeq, ROOMY, recordsOf } from './records.js';
 
@@ -59,6 +59,7 @@ export async function rewind(
     const [first] = records.checkpoints;
     if (first) {
       const workspace = checkWorkspace(settings.workspace, home.env);
+      if (settings.mode !== 'mount') await makeLayer(id, settings, home.env);
       files = await openCheckpoints(id, { ...settings, workspace, checkpoints: ROOMY }, home.env);
     }
     const now = files && { id: (await files.record()).id, ...authorshipBetweenRuns(state) };
