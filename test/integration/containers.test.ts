@@ -89,7 +89,7 @@ describe.skipIf(whyNoEngine() && !process.env.CI).each(['docker', 'podman'])('%s
   test('nothing runs on after a kill, even with a frozen guest, and the next start adopts the container', async () => {
     const { box, open } = sceneWith(DEBIAN);
     const sleep = markedSleep();
-    const freeze = 'touch /installed; pkill -STOP -x glovebox-guest; touch frozen';
+    const freeze = 'touch /installed; pkill -STOP -x glovebox-guest && touch frozen';
     const model = await scriptedModel([sh(`${sleep.command} ${freeze}`)]);
     const run = start(box, ['run', 'Go.', '--json', '--sandbox', name, '--image', DEBIAN, ...modelFlags(model)]);
     await until(() => box.has('frozen') && sleep.isRunning());
