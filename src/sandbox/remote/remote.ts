@@ -22,8 +22,9 @@ brought back to the user. You can write in the workspace, in your home folder an
 and last for this conversation. There is no sudo. The network is reached only through the HTTP proxy that is set in \
 the environment. Git can commit and branch, but its settings and hooks are read-only and it has no credentials.`;
 
+const MAX_WARNINGS = 100;
 const Text = z.string().max(16_000);
-const Texts = z.array(Text).max(100);
+const Texts = z.array(Text).max(MAX_WARNINGS);
 const Cap = z.number().optional();
 const Note = z.object({ stage: Text, progress: Text, warning: Text }).partial();
 const Started = z.object({
@@ -84,11 +85,12 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
       return link;
     });
   };
+  let warnings = 0;
   const onNote = (note: unknown): void => {
     const { stage, progress, warning } = Note.safeParse(note).data ?? {};
     if (stage) spec.stage(`${stage}, on ${address}`);
     if (progress) spec.progress(progress);
-    if (warning) spec.warn(`On ${address}: ${warning}`);
+    if (warning && ++warnings <= MAX_WARNINGS) spec.warn(`On ${address}: ${warning}`);
   };
 
   const link = await connect(spec);
