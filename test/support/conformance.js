@@ -155,7 +155,9 @@ export const CASES = {
   },
 
   async 'a command that passes the memory limit is told so, and the conversation goes on'({ converse }) {
-    const scene = await converse([sh('head -c 900M /dev/zero | tail >/dev/null'), sh('echo still-$((1))')], { memory: '256m' });
+    const scene = await converse([sh('head -c 900M /dev/zero | tail >/dev/null'), sh('echo still-$((1))')], {
+      memory: '256m',
+    });
     await scene.run();
     expect(scene.model.results[0]).toContain('memory limit of 256 MB');
     expect(scene.model.results[1]).toContain('still-1');

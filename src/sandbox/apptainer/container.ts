@@ -8,6 +8,7 @@ import { findProgram } from '../../host/programs.js';
 import { lastCharacters } from '../../host/text.js';
 import { HOSTNAME } from '../bubblewrap/system.js';
 import type { Cgroup } from '../cgroup/cgroup.js';
+import { readKernelFile } from '../cgroup/hierarchy.js';
 import type { Mount } from '../mounts.js';
 import { removePrivateFolder } from '../private-folder.js';
 import { bindOptions } from './binds.js';
@@ -82,8 +83,7 @@ export class Container {
         resolve();
       });
       this.child.on('exit', () => {
-        // The programs that serve the image's files are in Apptainer's group.
-        kill(-Number(this.child.pid));
+        killSession(Number(this.child.pid));
         if (this.child.stderr.closed) resolve();
         this.child.stderr.on('close', resolve);
       });
@@ -127,6 +127,14 @@ function firstProcessUnder(pid: number): number | undefined {
     return Number(children.find((child) => child && /^NSpid:.*\d\t1$/m.test(read(`${child}/status`)))) || undefined;
   } catch {
     return undefined;
+  }
+}
+
+/** Takes the programs that serve the image's files too. A process that waits for one cannot end before it. */
+function killSession(session: number): void {
+  for (const pid of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
+    const stat = readKernelFile(`/proc/${pid}/stat`);
+    if (Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[3]) === session) kill(Number(pid));
   }
 }
 
