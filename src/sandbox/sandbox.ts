@@ -28,6 +28,9 @@ const UNATTENDED = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
+/** An overlay or a copy of a subfolder is on another device than the repository around it. */
+const PRIVATE_WORKSPACE = { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' };
+
 const Exit = z.object({ exitCode: z.number(), stderr: z.string().max(16_000) });
 
 export type SandboxEvent = BodyOf<
@@ -196,7 +199,8 @@ export class Sandbox {
     const forwarded = settings.forwardEnv.flatMap((name) =>
       hostEnv[name] === undefined ? [] : [[name, hostEnv[name]]],
     );
-    const env = { ...attachment.env, ...UNATTENDED, ...Object.fromEntries(forwarded), ...network?.variables };
+    const defaults = this.#options.mode === 'mount' ? UNATTENDED : { ...UNATTENDED, ...PRIVATE_WORKSPACE };
+    const env = { ...attachment.env, ...defaults, ...Object.fromEntries(forwarded), ...network?.variables };
     const guest = new Guest(attachment, env, (channel, port) => {
       if (network) network.accept(channel, port);
       else channel.destroy();
