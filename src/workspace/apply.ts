@@ -12,6 +12,7 @@ import {
   EMPTY,
   type Entry,
   edited,
+  stepsThrough,
 } from './trees.js';
 import type { Limits } from './unavailable.js';
 import { isSame, merge } from './undo.js';
@@ -22,6 +23,8 @@ export interface AgentsWork {
   versions: string[];
   /** Paths whose content the last of them does not have. */
   stale: ReadonlySet<string>;
+  /** Whether the user's own edits showed among them, as they do through an overlay. */
+  showsUsers: boolean;
 }
 
 export interface Merged {
@@ -36,30 +39,33 @@ export interface Merged {
 }
 
 export async function planApply(shell: Shell, place: Place, work: AgentsWork, limits: Limits): Promise<Merged> {
-  const { versions, stale } = work;
+  const { versions, stale, showsUsers } = work;
   const [base = EMPTY, last = EMPTY] = [versions[0], versions.at(-1)];
-  const all = await compare(shell, base, last);
+  const changed = await compare(shell, base, last);
+  const steps = await stepsThrough(shell, versions);
+  const all = showsUsers ? [...changed, ...takenBack(steps, changed)] : changed;
   const { current, files, unread } = await usersFiles(shell, all, limits);
-  const pending = all.filter(({ path, after }) => unread.has(path) || !isSame(files.get(path), after));
+  const history = new Set(steps.flatMap(({ path, after }) => (after ? [versionOf(path, after)] : [])));
+  /** Whether the agent's version comes from the very one that the user has. */
+  const isAncestor = (path: string, now?: Entry): boolean => now !== undefined && history.has(versionOf(path, now));
+  const pending = all.filter(({ path, before, after }) => {
+    const now = files.get(path);
+    if (isSame(before, after) && !isAncestor(path, now)) return false;
+    return unread.has(path) || !isSame(now, after);
+  });
   const unsafe = await unsafeForGit(shell, place, pending);
   const isLeftOut = ({ path }: Difference): boolean => unsafe.has(path) || isListed(path, stale);
 
   const edits: Edit[] = [];
   const conflicts: string[] = [];
-  let history: Set<string> | undefined;
   for (const { path, before, after } of pending.filter((each) => !isLeftOut(each))) {
     const now = files.get(path);
-    let wanted = after;
-    let isClean = !unread.has(path);
-    if (isClean && !isSame(now, before)) {
-      // An overlay shows the user's edits to the agent, who may have built on them.
-      history ??= await historyOf(shell, versions);
-      if (!now || !history.has(versionOf(path, now))) {
-        wanted = now && before && after && (await merge(shell, now, before, after));
-        isClean = wanted !== undefined;
-      }
+    if (!unread.has(path) && (isSame(now, before) || isAncestor(path, now))) {
+      edits.push([path, after]);
+      continue;
     }
-    if (isClean) edits.push([path, wanted]);
+    const merged = now && before && after && (await merge(shell, now, before, after));
+    if (merged) edits.push([path, merged]);
     else conflicts.push(shown(path));
   }
   const target = await edited(shell, current, edits);
@@ -91,14 +97,11 @@ async function usersFiles(shell: Shell, differences: Difference[], { maxFileByte
   return { current, files, unread };
 }
 
-async function historyOf(shell: Shell, versions: string[]): Promise<Set<string>> {
-  const history = new Set<string>();
-  for (const [index, to] of versions.slice(1).entries()) {
-    for (const { path, after } of await compare(shell, versions[index] ?? to, to)) {
-      if (after) history.add(versionOf(path, after));
-    }
-  }
-  return history;
+/** The paths that changed on the way and are now as they were. */
+function takenBack(steps: Difference[], changed: Difference[]): Difference[] {
+  const last = new Map(steps.map(({ path, after }) => [path, after]));
+  for (const { path } of changed) last.delete(path);
+  return [...last].map(([path, entry]) => ({ path, before: entry, after: entry }));
 }
 
 function versionOf(path: string, { mode, blob }: Entry): string {

@@ -37,7 +37,16 @@ export function checked(id: string): string {
 }
 
 export async function compare(shell: Shell, from: string, to: string, options = ''): Promise<Difference[]> {
-  const output = await shell.run(`git diff-tree -r -z ${options} ${checked(from)} ${checked(to)}`);
+  return differencesIn(await shell.run(`git diff-tree -r -z ${options} ${checked(from)} ${checked(to)}`));
+}
+
+/** The differences between each tree and the next, oldest first. */
+export async function stepsThrough(shell: Shell, trees: string[]): Promise<Difference[]> {
+  const pairs = trees.slice(1).map((to, index) => `${checked(trees[index] ?? to)} ${checked(to)}\n`);
+  return differencesIn(await shell.run('git diff-tree -r -z --stdin', pairs.join('')));
+}
+
+function differencesIn(output: string): Difference[] {
   const entry = (mode = ABSENT, blob = ''): Entry | undefined => (mode === ABSENT ? undefined : { mode, blob });
   return Array.from(output.matchAll(ROW), ([, oldMode, mode, oldBlob, blob, oldPath, path = '']) => ({
     path,

@@ -1,6 +1,7 @@
 // No checkpoint holds a `.git`, but git also takes orders from files of the work tree: hooks and settings that the
 // user keeps there, programs that a setting names, and any folder that looks like a bare repository.
-import { basename, dirname, join, resolve } from 'node:path';
+import { readlinkSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { homeFolder } from '../host/folders.js';
 import { routeTo } from '../host/programs.js';
 import { namesIn } from '../sandbox/bubblewrap/host-view.js';
@@ -15,6 +16,7 @@ import type { Place } from './service.js';
 import type { Shell } from './shell.js';
 import type { Difference } from './trees.js';
 
+const MAX_LINKS = 40;
 const MARKS = ['HEAD', 'commondir', 'objects', 'refs'];
 const OF_GIT_FOLDER =
   /^(head|commondir|objects|refs|config|config\.worktree|hooks|rebase-merge|modules|worktrees)(\/|$)/i;
@@ -37,7 +39,7 @@ export async function unsafeForGit(shell: Shell, place: Place, differences: Diff
   };
   const tops = ['', ...prefixes.filter((prefix) => found.has(`${prefix}.git`))];
   const obeyed = [...new Set(tops)].flatMap((top) => obeyedIn(resolve(place.workspace, shown(top)), place));
-  const guarded = new Set(obeyed.flatMap(placesOf).map((path) => path.toLowerCase()));
+  const guarded = new Set(obeyed.flatMap((path) => reachedBy(path)).map((path) => path.toLowerCase()));
   // A link in the place of a folder would lead git elsewhere.
   const onTheWay = new Set([...guarded].flatMap(foldersOf));
   const absolute = (path: string): string => join(place.workspace, shown(path)).toLowerCase();
@@ -47,6 +49,20 @@ export async function unsafeForGit(shell: Shell, place: Place, differences: Diff
     prefixesOf(path).some((prefix) => isGitFolder(prefix) && OF_GIT_FOLDER.test(path.slice(prefix.length))) ||
     (guarded.has(place.workspace.toLowerCase()) && !path.includes('/'));
   return new Set(paths.filter(isUnsafe));
+}
+
+/** As `placesOf`, and also through a link whose target the agent has yet to make. */
+function reachedBy(path: string, linksLeft = MAX_LINKS): string[] {
+  const places = placesOf(path);
+  const [real = path] = places;
+  const missing = [...foldersOf(real).slice(1), real].find((each) => !routeTo(each));
+  if (!missing || linksLeft === 0) return places;
+  try {
+    const target = resolve(dirname(missing), readlinkSync(missing), relative(missing, real));
+    return [...places, ...reachedBy(target, linksLeft - 1)];
+  } catch {
+    return places;
+  }
 }
 
 function prefixesOf(path: string): string[] {

@@ -7,7 +7,7 @@ import type { WorkspaceMode } from '../../events/settings.js';
 import { GloveboxError, UsageError } from '../../host/errors.js';
 import { privateFolderOf } from '../../host/folders.js';
 import { counted } from '../../host/text.js';
-import { layerFolder, madeAt, readLayer, writtenOf } from '../../sandbox/modes/layer.js';
+import { layerFolder, type MadeLayer, readLayer, writtenOf } from '../../sandbox/modes/layer.js';
 import { readSmallFile } from '../../sandbox/small-file.js';
 import { checkWorkspace } from '../../sandbox/workspace.js';
 import type { Change } from '../../workspace/checkpoints.js';
@@ -50,64 +50,66 @@ export async function apply(home: Home, idOrPrefix: string, { dryRun = false }: 
     const records = await recordsOf(home, id);
     const { workspace, mode } = records.settings;
     const nothing = { workspace, mode, changes: [], conflicts: [], leftOut: [] };
-    const agreed = mode === 'mount' ? undefined : await lastAgreed(home, records);
-    return agreed ? { ...nothing, ...(await applySince(agreed, home, records, dryRun)) } : nothing;
+    const layer = readLayer(layerFolder(privateFolderOf(id, home.env), 'workspace'));
+    const agreed = layer && (await lastAgreed(home, records, layer));
+    return agreed ? { ...nothing, ...(await applySince(agreed, home, records, layer, dryRun)) } : nothing;
   } finally {
     await lease.release();
   }
 }
 
-async function applySince(agreed: Agreed, home: Home, records: Records, dryRun: boolean): Promise<Partial<Applied>> {
+async function applySince(
+  agreed: Agreed,
+  home: Home,
+  records: Records,
+  layer: MadeLayer,
+  dryRun: boolean,
+): Promise<Partial<Applied>> {
   const { id, settings, checkpoints, lastSeq } = records;
   const { workspace, mode, sandbox } = settings;
   if (checkWorkspace(workspace, home.env) !== workspace) {
     throw new UsageError(`A link now leads from ${workspace} to another place. Put the workspace back first.`);
   }
-  const privateFolder = privateFolderOf(id, home.env);
-  const layer = readLayer(layerFolder(privateFolder, 'workspace'));
   const place = { sandbox, workspace, checkpoints: ROOMY };
   // After a crash, the last checkpoint lacks the last action.
-  const own = layer && (await openCheckpoints(id, { ...place, mode }, home.env));
-  const now = layer && (await own?.recordWithRest(madeAt(layer)).finally(() => own.close()));
+  const own = await openCheckpoints(id, { ...place, mode }, home.env);
+  const now = await own.recordWithRest(new Date(layer.time)).finally(() => own.close());
   const later = checkpoints.filter(({ seq }) => seq > agreed.seq).map((checkpoint) => checkpoint.id);
-  const work = { versions: [agreed.tree, ...later, ...(now ? [now.id] : [])], stale: now?.stale ?? new Set<string>() };
-  const service = { settings: sandbox, workspace, privateFolder, hostEnv: home.env };
-  const commits = layer && (await bundleCommits(service, layer, mode === 'clone'));
+  const work = { versions: [agreed.tree, ...later, now.id], stale: now.stale, showsUsers: layer.kind === 'overlay' };
+  const service = { settings: sandbox, workspace, privateFolder: privateFolderOf(id, home.env), hostEnv: home.env };
+  const commits = await bundleCommits(service, layer, mode === 'clone');
 
   const users = await openCheckpoints(id, { ...place, mode: 'mount' }, home.env);
   const { changes, conflicts, unsafe, agreed: tree } = await users.apply(work, { dryRun });
   if (!dryRun && conflicts.length > 0) throw refusal(id, conflicts);
   if (!dryRun) {
-    const file = agreedFile(home, id);
+    const file = agreedFile(layer);
     writeFileSync(`${file}.new`, JSON.stringify({ tree, seq: lastSeq }), { flush: true });
     renameSync(`${file}.new`, file);
   }
-  const leftOut = [
-    ...unsafe.map((path) => ({ path, reason: 'it could make your git run a program' })),
-    ...(now?.rest ?? []),
-  ];
-  return { changes, conflicts, leftOut, agentsFiles: layer && writtenOf(layer), commits };
+  const leftOut = [...unsafe.map((path) => ({ path, reason: 'it could make your git run a program' })), ...now.rest];
+  return { changes, conflicts, leftOut, agentsFiles: writtenOf(layer), commits };
 }
 
-/** Undefined if the agent has not acted. A fork's files are its own from the moment that it was made. */
-async function lastAgreed(home: Home, { id, checkpoints }: Records): Promise<Agreed | undefined> {
-  const applied = Agreed.safeParse(parseJson(readSmallFile(agreedFile(home, id)) ?? '')).data;
+/** Undefined if the agent has not acted in this layer, which in a fork is younger than the first events. */
+async function lastAgreed(home: Home, { id, checkpoints }: Records, layer: MadeLayer): Promise<Agreed | undefined> {
+  const applied = Agreed.safeParse(parseJson(readSmallFile(agreedFile(layer)) ?? '')).data;
   if (applied) return applied;
   const after = (await home.eventsOfType(id, 'copied')).at(-1)?.seq;
-  for await (const { type, seq } of home.events(id, { after })) {
-    if (!CHANGES_FILES.includes(type)) continue;
+  for await (const { type, seq, time } of home.events(id, { after })) {
+    if (!CHANGES_FILES.includes(type) || Date.parse(time) < layer.time) continue;
     const start = checkpoints.findLast((checkpoint) => checkpoint.after < seq);
     if (start) return { tree: start.id, seq: start.seq };
     throw new GloveboxError(
       `${id} has no checkpoint of its start, so its changes cannot be told. Its log says why. ` +
-        `Copy what you want from ${layerFolder(privateFolderOf(id, home.env), 'workspace')}.`,
+        `Copy what you want from ${writtenOf(layer)}.`,
     );
   }
   return undefined;
 }
 
-function agreedFile(home: Home, id: string): string {
-  return join(privateFolderOf(id, home.env), 'applied.json');
+function agreedFile({ folder }: MadeLayer): string {
+  return join(folder, 'applied.json');
 }
 
 function refusal(id: string, conflicts: string[]): GloveboxError {

@@ -1,6 +1,6 @@
 // A layer is one conversation's private version of a folder of the user's: the kernel's overlay, or a copy.
 // Its folder is made once, and `made.json` is written last, so one that lacks it was cut short and is made anew.
-import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { parseJson } from '../../events/json.js';
@@ -17,12 +17,15 @@ const Made = z.object({
   /** The way from the top of the work tree to `source`. A copy keeps it, so that git's paths hold. */
   inner: z.string(),
   repository: z.object({ top: z.string(), gitFolder: z.string(), common: z.string() }).optional(),
+  /** Whatever changed in the layer after this is no part of what the user had. */
+  time: z.number(),
 });
-export type Made = z.infer<typeof Made>;
 
-export interface Layer extends Made {
+export interface Layer extends Omit<z.infer<typeof Made>, 'time'> {
   folder: string;
 }
+
+export type MadeLayer = Layer & { time: number };
 
 /** `name` is `workspace`, `git` or that of a volume. A volume's may be a link to where the user wants it. */
 export function layerFolder(privateFolder: string, name: string): string {
@@ -31,7 +34,7 @@ export function layerFolder(privateFolder: string, name: string): string {
 }
 
 /** Undefined unless it was made to the end. */
-export function readLayer(folder: string): Layer | undefined {
+export function readLayer(folder: string): MadeLayer | undefined {
   const file = join(folder, 'made.json');
   if (!existsSync(file)) return undefined;
   const made = Made.safeParse(parseJson(readFileSync(file, 'utf8'))).data;
@@ -40,13 +43,8 @@ export function readLayer(folder: string): Layer | undefined {
 }
 
 export function sealLayer({ folder, ...made }: Layer): void {
-  writeFileSync(join(folder, 'made.new'), JSON.stringify(made), { flush: true });
+  writeFileSync(join(folder, 'made.new'), JSON.stringify({ ...made, time: Date.now() + 1 }), { flush: true });
   renameSync(join(folder, 'made.new'), join(folder, 'made.json'));
-}
-
-/** Whatever changed in the layer after this is no part of what the user had. */
-export function madeAt({ folder }: Layer): Date {
-  return new Date(Math.ceil(statSync(join(folder, 'made.json')).mtimeMs));
 }
 
 /** Where a service finds the top of the work tree. For an overlay, nothing is there on the host. */
