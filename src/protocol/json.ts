@@ -3,7 +3,7 @@ import { ProtocolError } from './frames.js';
 
 /** Fits a listing of 30,000 files. Parsed and checked, a value takes hundreds of times the two bytes that it can be. */
 const MAX_VALUES = 100_000;
-const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = new TextEncoder().encode('"\\,[{');
 
 export function encodeJson(value: unknown): Buffer {
   return Buffer.from(JSON.stringify(value ?? null));
