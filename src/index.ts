@@ -14,6 +14,7 @@ export {
   type RunOptions,
   type RunResult,
 } from './conversation/conversation.js';
+export type { GcOptions, Reclaimed } from './conversation/gc.js';
 export { Home, type MessageOptions } from './conversation/home.js';
 export type { Metrics, Spending } from './conversation/metrics.js';
 export type { ExportOptions, ImportOptions } from './conversation/past/archive.js';

@@ -48,13 +48,13 @@ export function amount(text: string): number {
 }
 
 /** A bare number is refused: some would mean seconds by it, and some minutes. */
-export function seconds(text: string): number {
+export function seconds(text: string, most = MAX_SECONDS): number {
   const part = new RegExp(`(${NUMBER}) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?) ?`, 'gy');
   const parts = [...text.toLowerCase().matchAll(part)];
   const isWhole = parts.map(([written]) => written).join('').length === text.length;
   const total = parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (SECONDS_IN[unit.charAt(0)] ?? 0), 0);
-  if (isWhole && total > 0 && total <= MAX_SECONDS) return total;
-  throw new BadValue('a time with its unit, such as 90s, 30m or 1h30m, up to 24d');
+  if (isWhole && total > 0 && total <= most) return total;
+  throw new BadValue(`a time with its unit, such as 90s, 30m or 1h30m, up to ${most / 86_400}d`);
 }
 
 export function orNone<Value>(read: (text: string) => Value, text: string): Value | null {

@@ -3,17 +3,19 @@ import { join } from 'node:path';
 import type { ConfirmationPolicy } from '../events/confirmation.js';
 import type { Event, EventOf } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
-import { UsageError } from '../host/errors.js';
+import { GloveboxError, messageOf, UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf, stateFolder } from '../host/folders.js';
 import { withCommas } from '../host/text.js';
 import { checkPolicy } from '../safety/policy.js';
 import { isMaskable, Secrets } from '../safety/secrets.js';
 import { removePrivateFolder } from '../sandbox/private-folder.js';
+import { DEFAULT_SANDBOX } from '../sandbox/settings.js';
 import { openSqliteStore } from '../store/sqlite-store.js';
 import type { Post, Store, Summary } from '../store/store.js';
 import { damagedEvent } from '../store/stored-event.js';
 import type { Change } from '../workspace/checkpoints.js';
 import { type Answer, type ApprovalRequest, checkAnswer } from './approval.js';
+import type { GcOptions, Reclaimed } from './gc.js';
 import { addCharge, type Metrics, NO_METRICS } from './metrics.js';
 import type { Applied, ApplyOptions } from './past/apply.js';
 import type { ExportOptions, ImportOptions } from './past/archive.js';
@@ -203,17 +205,29 @@ export class Home implements AsyncDisposable {
   }
 
   /** Removes the log, the checkpoints and the sandbox's folders, and leaves the workspace alone. Refused while it has an owner. */
-  async delete(id: string): Promise<void> {
+  async delete(id: string, { force = false }: { force?: boolean } = {}): Promise<void> {
     const summary = await this.find(id);
     const lease = await this.store.acquire(summary.id);
     try {
       const privateFolder = privateFolderOf(summary.id, this.env);
+      const { destroySandbox } = await import('../sandbox/reclaim.js');
+      const settings = (await this.settings(summary.id))?.sandbox ?? DEFAULT_SANDBOX;
+      await destroySandbox({ privateFolder, settings, hostEnv: this.env }).catch((error: unknown) => {
+        if (force) return;
+        const advice = 'Try again when it can be reached, or leave its part behind with --force.';
+        throw new GloveboxError(`The sandbox of ${summary.id} could not be removed. ${messageOf(error)} ${advice}`);
+      });
       await (await import('../sandbox/modes/layer.js')).removeOuterLayers(privateFolder);
       await removePrivateFolder(privateFolder);
       await lease.deleteConversation();
     } finally {
       await lease.release();
     }
+  }
+
+  /** Frees the space of idle sandboxes, and of images and the like that nothing uses. History stays. */
+  async gc(options: GcOptions = {}): Promise<Reclaimed[]> {
+    return (await import('./gc.js')).gc(this, options);
   }
 
   close(): Promise<void> {

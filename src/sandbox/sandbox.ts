@@ -12,6 +12,7 @@ import { GitWatch } from './git-watch.js';
 import { Guest, GuestLost } from './guest.js';
 import { LimitWatch } from './limits.js';
 import { Network } from './network.js';
+import { takeReclaimNotice } from './reclaim.js';
 import { NO_SECRETS, type SandboxSecrets } from './secrets.js';
 import { Shell } from './shell/shell.js';
 import { Startup } from './startup.js';
@@ -236,7 +237,8 @@ export class Sandbox {
     if (attachment.limits?.pids) guest.ask({ op: 'stat', path: '/' }, z.unknown()).catch(() => {});
     report({ type: 'sandbox_started', backend: backend.name, handle: attachment.handle });
     for (const text of attachment.warnings) report({ type: 'warning', text });
-    for (const text of attachment.notices ?? []) report({ type: 'notice', reason: 'sandbox', text });
+    const notices = [...takeReclaimNotice(this.#options.privateFolder), ...(attachment.notices ?? [])];
+    for (const text of notices) report({ type: 'notice', reason: 'sandbox', text });
     return { guest, network, attachment, limits: attachment.limits && new LimitWatch(attachment.limits) };
   }
 }
