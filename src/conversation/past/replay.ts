@@ -72,7 +72,8 @@ export async function replay(home: Home, idOrPrefix: string, options: ReplayOpti
       path: workspace,
       mode: given.mode ?? modeIn({ isEmpty }, settings.mode),
       sandbox: { ...sandbox, name: BACKEND_NAMES.find((name) => name === sandbox.name) },
-      network: changed(settings.network, given.network ?? {}),
+      // Nothing is pushed a second time unasked.
+      network: changed({ ...settings.network, gitRemotes: [] }, given.network ?? {}),
     },
     limits: { ...others.limits, iterations: others.limits?.iterations ?? null },
     confirmation: others.confirmation ?? settings.confirmation,
