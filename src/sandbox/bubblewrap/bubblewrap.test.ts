@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { listen } from '../../../test/support/loopback.js';
@@ -82,11 +82,13 @@ test('once stopped, no process is left, however it hid', async () => {
     sandbox,
     `for i in {1..20}; do setsid sleep 600 &>/dev/null & done; readlink /proc/self/ns/pid`,
   );
-  const count = () => box.sh(`readlink /proc/[0-9]*/ns/mnt /proc/[0-9]*/ns/pid || true`).split(namespace).length - 1;
-  expect(count()).toBeGreaterThan(20);
+  // By their ids, since the next sandbox on this machine may get the same namespace number.
+  const links = box.sh(`ls -l /proc/[0-9]*/ns/pid 2>/dev/null || true`).split('\n');
+  const inside = links.filter((line) => line.endsWith(namespace.trim())).map((line) => /\/proc\/\d+/.exec(line)[0]);
+  expect(inside.length).toBeGreaterThan(20);
   await sandbox.stop();
   // The first process may linger as a zombie.
-  expect(count()).toBeLessThan(2);
+  expect(inside.filter(existsSync).length).toBeLessThan(2);
 });
 
 test('no process of the sandbox itself has "node" in its name', async () => {
