@@ -4,6 +4,7 @@ import type { Settings } from '../events/settings.js';
 import { GloveboxError, UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf } from '../host/folders.js';
 import { backendFor } from '../sandbox/backends.js';
+import type { Layer } from '../sandbox/modes/layer.js';
 import { removePrivateFolder } from '../sandbox/private-folder.js';
 import { Sandbox, type SandboxEvent } from '../sandbox/sandbox.js';
 import type { Lease } from '../store/store.js';
@@ -90,8 +91,12 @@ export async function openCheckpoints(
   const place = { backend, settings: sandbox, workspace, privateFolder: privateFolderOf(id, hostEnv), hostEnv };
   if (mode === 'mount') return new Checkpoints({ ...place, ...checkpoints });
   const { layerFolder, readLayer } = await import('../sandbox/modes/layer.js');
-  const layer = readLayer(layerFolder(place.privateFolder, 'workspace'));
-  if (!layer) throw new GloveboxError(`The workspace's ${mode} has not been made.`);
+  let made: Layer | undefined;
+  const layer = (): Layer => {
+    made ??= readLayer(layerFolder(place.privateFolder, 'workspace'));
+    if (made) return made;
+    throw new GloveboxError(`The workspace's ${mode} has not been made.`);
+  };
   return new Checkpoints({ ...place, layer, ...checkpoints });
 }
 

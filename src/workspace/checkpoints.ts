@@ -130,7 +130,7 @@ export class Checkpoints {
         const value = await work(this.#session);
         signal?.throwIfAborted();
         // A mount of an overlay remembers names, and would miss what the agent's mount does next.
-        if (this.#place.layer?.kind === 'overlay') await this.#endSession();
+        if (this.#place.layer?.().kind === 'overlay') await this.#endSession();
         return value;
       } catch (error) {
         // Its index may be half updated. The next call starts from the last one that was saved.

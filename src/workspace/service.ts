@@ -17,8 +17,8 @@ export interface Place {
   workspace: string;
   privateFolder: string;
   hostEnv: Environment;
-  /** The agent's version of the workspace, if it is that which is meant. */
-  layer?: Layer;
+  /** The agent's version of the workspace, if it is that which is meant. Throws until a sandbox has made it. */
+  layer?(): Layer;
 }
 
 export function storeOf({ privateFolder }: Place): string {
@@ -27,11 +27,13 @@ export function storeOf({ privateFolder }: Place): string {
 
 /** Where a service finds the files. */
 export function folderOf({ workspace, layer }: Place): string {
-  return layer ? filesOf(layer) : workspace;
+  return layer ? filesOf(layer()) : workspace;
 }
 
 /** The repository whose index names the tracked files, or where `git init` would make it. */
-export function repositoryOf({ workspace, hostEnv, layer }: Place): { top: string; gitFolder: string } {
+export function repositoryOf(place: Place): { top: string; gitFolder: string } {
+  const { workspace, hostEnv } = place;
+  const layer = place.layer?.();
   if (layer) {
     // Outside the workspace, the user's is taken: the agent could make a link of the way to its own.
     const { gitFolder = join(workspace, '.git') } = layer.repository ?? {};
@@ -60,7 +62,7 @@ export async function startService(place: Place, access: ServiceSpec['access'], 
       store: storeOf(place),
       hostEnv,
     };
-    return await (layer ? startServiceOn(layer, spec) : backend.startService(spec));
+    return await (layer ? startServiceOn(layer(), spec) : backend.startService(spec));
   } catch (error) {
     throw new CheckpointsUnavailable(`Checkpoints could not start. ${messageOf(error)}`);
   }

@@ -41,7 +41,7 @@ export class Stillness {
   constructor(place: Place) {
     this.#place = place;
     // The host cannot see into an overlay.
-    this.#isPossible = process.platform === 'linux' && place.layer?.kind !== 'overlay';
+    this.#isPossible = process.platform === 'linux' && place.layer?.().kind !== 'overlay';
   }
 
   holds(): boolean {

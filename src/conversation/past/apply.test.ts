@@ -45,6 +45,11 @@ describe.for(WAYS)('%s', (way) => {
     await again();
     await home.apply(id);
     expect([box.text('a'), box.has('link'), box.text('new/x')]).toEqual(['uno\n2\n3\nmine\n', false, 'later\n']);
+    await home.rewind(id, 1);
+    await expect(home.apply(id)).rejects.toThrow('"new/x"');
+    box.sh('printf moved > new/x');
+    await home.apply(id);
+    expect([box.text('a'), box.text('old/x'), box.text('swap')]).toEqual(['1\n2\n3\nmine\n', 'moved', 's']);
   });
 });
 

@@ -132,12 +132,18 @@ test('a clone lacks uncommitted work and says so, and apply keeps that work', as
 test('what cannot be done is refused with its cause', async () => {
   const box = scratch();
   const start = (workspace, more = {}) =>
-    converse(box, [], { workspace: { path: box.workspace, ...workspace }, ...more });
+    converse(box, [say('Done.')], { workspace: { path: box.workspace, ...workspace }, ...more });
   await expect(start({ mode: 'clone' })).rejects.toThrow('needs a git repository');
   await expect(start({ mode: 'overlay', sandbox: 'local' })).rejects.toThrow('needs a sandbox');
   await expect(start({ mode: 'overlay' }, { checkpoints: null })).rejects.toThrow('needs checkpoints');
   box.sh('git init -q');
-  await expect(openSandbox(box, { mode: 'clone' }).start()).rejects.toThrow('no commit to clone');
+  const scene = await start({ mode: 'clone' });
+  expect(await scene.run().catch((error) => error)).toMatchObject({
+    message: expect.stringContaining('no commit to clone'),
+  });
+  box.sh(`touch a; ${COMMIT}`);
+  await scene.run();
+  expect(scene.ofType('checkpoint')).toHaveLength(1);
   await expect(openSandbox(box, { settings: { workdir: 'nope' } }).start()).rejects.toThrow(
     `${box.path('nope')} does not exist`,
   );
