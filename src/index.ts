@@ -17,6 +17,7 @@ export {
 export type { GcOptions, Reclaimed } from './conversation/gc.js';
 export { Home, type MessageOptions } from './conversation/home.js';
 export type { Metrics, Spending } from './conversation/metrics.js';
+export type { Applied, ApplyOptions } from './conversation/past/apply.js';
 export type { ExportOptions, ImportOptions } from './conversation/past/archive.js';
 export type { Copy } from './conversation/past/copy.js';
 export type { DiffOptions } from './conversation/past/diff.js';
@@ -49,3 +50,4 @@ export { defaultTools } from './tools/default-tools.js';
 export { type CustomToolContext, defineTool, type ToolDefinition, withImages } from './tools/define-tool.js';
 export type { Tool } from './tools/tool.js';
 export type { Change } from './workspace/checkpoints.js';
+export type { Commits } from './workspace/commits.js';

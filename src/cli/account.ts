@@ -24,6 +24,7 @@ export class Account {
   lastRequest: number | undefined;
   #isFull: boolean;
   #isChat: boolean;
+  #mode: Settings['mode'] = 'mount';
   #metrics: Metrics = NO_METRICS;
   /** The kind of text that is streaming in. */
   #streaming: Delta['type'] | undefined;
@@ -38,6 +39,7 @@ export class Account {
 
   heading(id: string, settings: Settings): void {
     const { workspace, sandbox, network, limits, model, agent, confirmation, verify, secrets, checkpoints } = settings;
+    this.#mode = settings.mode;
     const caps = [
       limits.iterations === null ? 'no step limit' : counted(limits.iterations, 'step'),
       limits.budget === null ? 'no budget' : dollars(limits.budget),
@@ -227,6 +229,7 @@ export class Account {
       this.#remark(message, status === 'failed' ? 'red' : 'yellow');
     // A crashed run is closed by the one that carries on from it.
     if (seconds === undefined) return;
+    if (this.#mode !== 'mount') this.#line(`Your files are as they were until: glovebox apply ${conversation}`, 'dim');
     if (status !== 'finished' && !this.#isChat) this.#line(nextStep(conversation, status, this.lastRequest), 'dim');
     this.#line(...closingLine(event, this.#metrics));
   }

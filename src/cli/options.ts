@@ -165,9 +165,14 @@ export const GROUPS: Record<string, Option[]> = {
     list('allow-host HOST[:PORT]', 'let the sandbox reach this host, *.domain or @preset', 'allowHosts'),
     list('service [PORT:]HOST:PORT', "put this TCP service on the sandbox's loopback", 'services'),
     list('port [HOST_PORT:]PORT', 'put this port of the sandbox on your loopback', 'ports'),
-    list('git-remote URL,token=NAME[,user=NAME][,push=BRANCH]', 'let git use this token, which stays outside', 'gitRemotes', {
-      isQuiet: true,
-    }),
+    list(
+      'git-remote URL,token=NAME[,user=NAME][,push=BRANCH]',
+      'let git use this token, which stays outside',
+      'gitRemotes',
+      {
+        isQuiet: true,
+      },
+    ),
     option('join-network NAME', "join the engine's network, which passes by the policy", (joinNetwork) => ({
       joinNetwork,
     })),

@@ -13,7 +13,10 @@ const PROXY_IGNORED =
   'This sandbox has no DNS and reaches the network only through the HTTP proxy in $HTTPS_PROXY: ' +
   'point the program at that proxy. For ssh, keep the options in $GIT_SSH_COMMAND and add yours after them.';
 
+const OVERLAY_RENAME = 'A folder cannot be renamed in one step here: use `mv`, and then `git add -A`.';
+
 const SIGNS: [RegExp, string][] = [
+  [/renam.*(cross-device link|EXDEV)|EXDEV.*renam/i, OVERLAY_RENAME],
   [/could not write config file .*(busy|read-only)/i, GIT_GUARD],
   [/\.git\/(\S*\/)?(hooks|config)\b.*(read-only file system|resource busy)/i, GIT_GUARD],
   [/(EROFS|EBUSY|read-only file system).*\.git\/(\S*\/)?(hooks|config)\b/i, GIT_GUARD],

@@ -10,7 +10,9 @@ export default async function replay(id: string, flags: Flags): Promise<number> 
   if (!given.workspace) throw new UsageError('Name the folder to replay in with --workspace DIR. It may be a new one.');
   await using home = await Home.open();
   const earlier = await home.settings(id);
-  const choices = earlier?.model ? override({ ...fromSettings(earlier), gitRemotes: [] }, given) : await gatherChoices(flags);
+  const choices = earlier?.model
+    ? override({ ...fromSettings(earlier), gitRemotes: [] }, given)
+    : await gatherChoices(flags);
   const { conversation } = await home.replay(id, {
     workspace: { ...workspaceFrom(choices), path: given.workspace },
     limits: { seconds: choices.seconds },
