@@ -161,6 +161,7 @@ describe.skipIf(whyNoEngine() && !process.env.CI).each(['docker', 'podman'])('%s
 
   test.each([
     [{ runtime: 'absent' }, 'Install that runtime'],
+    [{ runtime: 'runsc', pids: 100 }, "gVisor's own threads"],
     [{ joinNetwork: 'absent' }, 'network ls'],
     [{ joinNetwork: 'host' }, 'loopback of its own'],
   ])('%o is refused with the fix', async (settings, fix) => {

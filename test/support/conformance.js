@@ -155,7 +155,7 @@ export const CASES = {
   },
 
   async 'a command that passes the memory limit is told so, and the conversation goes on'({ converse }) {
-    const scene = await converse([sh('head -c 900M /dev/zero | tail >/dev/null'), sh('echo still-$((1))')], {
+    const scene = await converse([sh('dd if=/dev/zero of=/dev/null bs=900M count=1'), sh('echo still-$((1))')], {
       memory: '256m',
     });
     await scene.run();

@@ -74,6 +74,11 @@ export function capOptions(
   settings: SandboxSettings,
 ): { options: string[]; limits: EnforcedLimits } {
   const { asked, defaults } = capsOf(settings);
+  if (asked.pids && /runsc|gvisor/.test(settings.runtime ?? '')) {
+    throw new GloveboxError(
+      "Under gVisor, --pids would count gVisor's own threads, and end the sandbox when it is reached. Take it out.",
+    );
+  }
   // The engine's machine may be a small virtual one.
   if (defaults.memory) defaults.memory = Math.min(defaults.memory, Math.floor((facts.memory * 0.75) / MIB) * MIB);
   const fix = facts.isRootless
