@@ -25,6 +25,8 @@ export async function backendFor(settings: SandboxSettings, hostEnv: Environment
       return automatic(settings, hostEnv);
     case 'bubblewrap':
       return (await import('./bubblewrap/bubblewrap.js')).bubblewrap();
+    case 'remote':
+      return (await import('./remote/remote.js')).remote();
     case 'docker':
     case 'podman':
       return (await import('./container/containers.js')).containers(name);
