@@ -1,4 +1,4 @@
-// What every back end must do. The cases need only bash, git, curl and coreutils inside.
+// What every back end must do. The cases need only bash, git, curl, Perl and coreutils inside.
 import { randomBytes, randomInt } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -115,6 +115,16 @@ export const CASES = {
     await sandbox.sh(`curl -sm 5 --noproxy '*' ${other.url}/direct || true; curl -s --noproxy '' ${other.url}/proxied`);
     expect(asked).toEqual(['/named']);
     expect(sandbox.events.map(({ type }) => type)).toContain('network_refused');
+  },
+
+  async "a server inside appears on the host's loopback"({ open }) {
+    const sandbox = await open({ network: { ports: ['0:5000'] } });
+    const serve = `$server = IO::Socket::INET->new(LocalAddr => "127.0.0.1:5000", Listen => 1) or die; fork and exit;
+      close STDOUT; close STDERR; $client = $server->accept; while (<$client> =~ /\\S/) {}
+      print $client "HTTP/1.0 200 OK\\r\\n\\r\\nfrom inside"`;
+    await sandbox.sh(`perl -MIO::Socket::INET -e '${serve}'`);
+    const { hostPort } = sandbox.events.find(({ type }) => type === 'network_port_published');
+    expect(await (await fetch(`http://127.0.0.1:${hostPort}`)).text()).toBe('from inside');
   },
 
   async "commits under the user's name, and leaves git's hooks and settings alone"({ box, open }) {
