@@ -50,7 +50,7 @@ async function automatic(settings: SandboxSettings, hostEnv: Environment): Promi
 
 /** A trial takes 10 ms, so it is made only where there is reason for doubt. */
 async function whyNotBubblewrap(hostEnv: Environment): Promise<string | undefined> {
-  if (process.platform !== 'linux') return 'The sandbox needs Docker or Podman here: bubblewrap runs only on Linux.';
+  if (process.platform !== 'linux') return 'Bubblewrap runs only on Linux, so install and start Docker or Podman.';
   const advice = () => import('./bubblewrap/advice.js');
   const program = pathEntries(hostEnv).find((folder) => isProgram(`${folder}/bwrap`));
   if (!program) return (await advice()).adviceOnMissing(process.platform);

@@ -17,7 +17,10 @@ export function containers(named?: EngineName, whyNotBubblewrap?: string): Backe
   const names = named ? [named] : ENGINE_NAMES;
   let chosen = named;
   const explain = (error: unknown): never => {
-    if (error instanceof NoEngine && whyNotBubblewrap) throw new GloveboxError(`${whyNotBubblewrap}\n${error.message}`);
+    if (error instanceof NoEngine && whyNotBubblewrap) {
+      if (error.isInstalled) throw new GloveboxError(`${whyNotBubblewrap}\n${error.message}`);
+      throw new GloveboxError(`Neither Docker nor Podman is on PATH. ${whyNotBubblewrap}`);
+    }
     if (!codeOf(error)) throw error;
     throw new GloveboxError(
       `The container could not be set up: ${messageOf(error)}. Check that this path can be written and has room.`,

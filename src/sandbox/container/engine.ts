@@ -29,10 +29,12 @@ export async function findEngine(
   onFound?: (client: Client) => void,
 ): Promise<Engine> {
   const reasons: string[] = [];
+  let isInstalled = false;
   for (const name of names) {
     const client = Client.find(name, hostEnv, workspace);
     try {
       if (!client) throw new GloveboxError(`No ${name} program is on PATH. Install it, or choose another --sandbox.`);
+      isInstalled = true;
       const asked = askFacts(client, signal);
       onFound?.(client);
       return engineOf(client, await asked);
@@ -41,10 +43,18 @@ export async function findEngine(
       reasons.push(messageOf(error));
     }
   }
-  throw new NoEngine(reasons.join('\n'));
+  throw new NoEngine(reasons.join('\n'), isInstalled);
 }
 
-export class NoEngine extends GloveboxError {}
+export class NoEngine extends GloveboxError {
+  /** Whether any of those that were tried is installed. */
+  readonly isInstalled: boolean;
+
+  constructor(message: string, isInstalled: boolean) {
+    super(message);
+    this.isInstalled = isInstalled;
+  }
+}
 
 export function engineOf(client: Client, facts: Facts): Engine {
   return {
