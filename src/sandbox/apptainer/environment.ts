@@ -11,8 +11,12 @@ import type { Image } from './image.js';
 
 const MAX_CHARACTERS = 256 * 1024;
 const NOT_THE_IMAGES = /^(APPTAINER|SINGULARITY)|^(PS1|PROMPT_COMMAND|SHLVL|PWD|OLDPWD|HOME|TERM|LANG|_)$/;
-/** On a line of its own, since the image's scripts may print too. */
-const PRINT = '"\\n" + JSON.stringify(process.env)';
+/** The variables get a line of their own, since the image's scripts may print too. Then it tries the file system. */
+const PROBE = `fs.writeSync(1, '\\n' + JSON.stringify(process.env) + '\\n'); fs.stat('/bin/sh', () => {})`;
+const ANSWER_WITHIN_MS = 15_000;
+const NO_ANSWER =
+  "Apptainer's squashfuse does not answer questions about the image's files, as happens with conda-forge's libfuse3 " +
+  '3.18. Install libfuse3=3.17 beside it, or make the image a folder with `apptainer build --sandbox`.';
 const Variables = z.record(z.string(), z.string());
 
 export async function imageEnvironment(host: Host, image: Image, kit: Kit, spec: SandboxSpec) {
@@ -39,17 +43,26 @@ async function probe(host: Host, image: Image, kit: Kit, { stage, signal }: Sand
   const container = new Container(host, {
     image: image.path,
     mounts: [{ kind: 'read-only', path: kit.mountPoint, source: kit.folder }],
-    command: [...kit.command.slice(0, -1), '--print', PRINT],
+    command: [...kit.command.slice(0, -1), '--eval', PROBE],
   });
   const end = () => void container.end();
   let output = '';
+  let timer: NodeJS.Timeout | undefined;
+  let isStuck = false;
   container.child.stdout.setEncoding('utf8').on('data', (text: string) => {
     if (output.length > MAX_CHARACTERS) end();
     else output += text;
+    if (!output.endsWith('}\n')) return;
+    timer ??= setTimeout(() => {
+      isStuck = true;
+      end();
+    }, ANSWER_WITHIN_MS);
   });
   signal.addEventListener('abort', end);
   const stderr = await container.ended;
   signal.removeEventListener('abort', end);
+  clearTimeout(timer);
+  if (isStuck) throw new GloveboxError(NO_ANSWER);
   const variables = variablesIn(output.trimEnd().split('\n').at(-1) ?? '');
   if (!variables) throw new GloveboxError(adviceOnFailure(stderr));
   return variables;

@@ -3,12 +3,24 @@
 // A kit is named by its content and appears whole or not at all. A link named by the files' stats finds it quickly.
 import { createHash } from 'node:crypto';
 import { constants, createReadStream, existsSync, readlinkSync, statSync } from 'node:fs';
-import { chmod, copyFile, lstat, mkdir, mkdtemp, readdir, rename, rm, symlink } from 'node:fs/promises';
+import {
+  chmod,
+  copyFile,
+  lstat,
+  mkdir,
+  mkdtemp,
+  readdir,
+  readFile,
+  rename,
+  rm,
+  symlink,
+  writeFile,
+} from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';
 import { type Environment, packageFile, stateFolder } from '../../host/folders.js';
 import type { Leftover, SandboxSpec } from '../backend.js';
-import { type Linking, linkingOf } from './linking.js';
+import { type Linking, linkingOf, redirectModules } from './linking.js';
 import { inTurn, touch } from './turn.js';
 
 const MOUNT_POINT = '/run/glovebox/kit';
@@ -118,7 +130,14 @@ async function make(kits: string, link: string, { guestScript, stage, signal }: 
     for (const [name, source] of files) {
       signal.throwIfAborted();
       const copy = join(partial, name);
-      await copyFile(source, copy, constants.COPYFILE_FICLONE);
+      if (name.startsWith('libnode.')) {
+        const library = await readFile(source);
+        // This loop comes to them in their turn.
+        for (const module of redirectModules(library, MOUNT_POINT)) files.set(...module);
+        await writeFile(copy, library);
+      } else {
+        await copyFile(source, copy, constants.COPYFILE_FICLONE);
+      }
       await chmod(copy, 0o555);
       hash.update(`\0${name}\0`);
       for await (const chunk of createReadStream(copy, { highWaterMark: 2 ** 20 })) hash.update(chunk);

@@ -1,5 +1,6 @@
 // What a Linux program needs in order to start: its loader and its libraries.
 import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { promisify } from 'node:util';
@@ -9,6 +10,8 @@ import { GloveboxError } from '../../host/errors.js';
 const MAX_READ_BYTES = 65_536;
 const ELF_64_LITTLE_ENDIAN = '7f454c460201';
 const PT_INTERP = 3;
+
+const OUTSIDE_MODULE = /\/usr\/(?:share\/nodejs|lib(?:64)?\/node_modules)[\w/.-]+\.js\b/g;
 
 export interface Linking {
   /** Absent for a static program. */
@@ -24,6 +27,21 @@ export async function linkingOf(program: string, libraryPath: string | undefined
   const { stdout } = await promisify(execFile)(loader, ['--list', program], { env: { LD_LIBRARY_PATH: libraryPath } });
   const found = [...stdout.matchAll(/^\s*(\S+) => (\/.*) \(0x/gm)];
   return { loader, libraries: new Map(found.map(([, name = '', path = '']) => [basename(name), path])) };
+}
+
+/**
+ * Debian's and Fedora's Node abort without some modules that their library names by absolute path. Rewrites each such
+ * path, in place, to one of the same length in `folder`, and returns the files to put there.
+ */
+export function redirectModules(library: Buffer, folder: string): Map<string, string> {
+  const files = new Map<string, string>();
+  for (const { 0: path, index } of library.toString('latin1').matchAll(OUTSIDE_MODULE)) {
+    if (!existsSync(path)) continue;
+    const name = path.slice(folder.length + 1).replaceAll('/', '-');
+    library.write(`${folder}/${name}`, index, 'latin1');
+    files.set(name, path);
+  }
+  return files;
 }
 
 async function loaderOf(program: string): Promise<string | undefined> {

@@ -1,15 +1,16 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildImages, IMAGES, whyNoEngine } from '../engines.js';
-import { cached, fromCondaForge, run } from '../programs.js';
+import { cached, run } from '../programs.js';
 
 export const whyNot = whyNoEngine;
 
 /** The variables that lead Glovebox to Apptainer. */
 export async function installApptainer() {
-  const bin = await fromCondaForge('apptainer', (reason) => {
-    throw new Error(reason);
-  });
+  // With conda-forge's libfuse3 3.18, statx on a file of a SIF is never answered.
+  const packages = ['apptainer', 'libfuse3=3.17'];
+  const install = (prefix) => run('micromamba', ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...packages]);
+  const bin = join(await cached('apptainer-fuse-3-17', install), 'bin');
   await buildImages();
   return { PATH: `${process.env.PATH}:${bin}` };
 }
