@@ -9,6 +9,8 @@ const CALLS: Partial<Record<NodeJS.Architecture, Record<Call, number[]>>> = {
   x64: { read: [0, 19], select: [23, 270], poll: [7, 271], epoll: [232, 281, 441] },
   arm64: { read: [63, 65], select: [72], poll: [73], epoll: [22, 441] },
 };
+/** It takes its time limit as a number, where ppoll takes a pointer. */
+const PLAIN_POLL = 7;
 const MAX_DESCRIPTORS = 64;
 const POLL_ENTRY_BYTES = 8;
 const POLLIN = 1;
@@ -32,13 +34,18 @@ export function terminalWait(session: number): TerminalWait {
 }
 
 function blockedIn(pid: number, thread: string): { call?: Call; descriptors: number[] } {
-  const [number = -1, first = 0, second = 0] = readProc(`${pid}/task/${thread}/syscall`)
-    .split(' ')
-    .map((field) => Number.parseInt(field, field.startsWith('0x') ? 16 : 10));
+  const fields = readProc(`${pid}/task/${thread}/syscall`).split(' ');
+  const [number = -1, first = 0, second = 0] = fields.map((field) =>
+    Number.parseInt(field, field.startsWith('0x') ? 16 : 10),
+  );
   const is = (call: Call) => CALLS[process.arch]?.[call].includes(number);
   if (is('read')) return { call: 'read', descriptors: [first] };
   if (is('select')) return { call: 'select', descriptors: selected(pid, first, second) };
-  if (is('poll')) return { call: 'poll', descriptors: polled(pid, first, second) };
+  if (is('poll')) {
+    // To wait without end for one descriptor is as good as reading it, and is what BusyBox's `read` does.
+    const isEndless = number === PLAIN_POLL ? fields[3]?.endsWith('ffffffff') : fields[3] === '0x0';
+    return { call: second === 1 && isEndless ? 'read' : 'poll', descriptors: polled(pid, first, second) };
+  }
   if (!is('epoll')) return { descriptors: [] };
   const watched = readProc(`${pid}/fdinfo/${first}`).matchAll(/^tfd:\s+(\d+)/gm);
   return { call: 'epoll', descriptors: [...watched].slice(0, MAX_DESCRIPTORS).map((match) => Number(match[1])) };

@@ -16,7 +16,7 @@ const PROBE = `fs.writeSync(1, '\\n' + JSON.stringify(process.env) + '\\n'); fs.
 const ANSWER_WITHIN_MS = 15_000;
 const NO_ANSWER =
   "Apptainer's squashfuse does not answer questions about the image's files, as happens with conda-forge's libfuse3 " +
-  '3.18. Install libfuse3=3.17 beside it, or make the image a folder with `apptainer build --sandbox`.';
+  '3.18. Install squashfuse=0.5.2 beside it, or make the image a folder with `apptainer build --sandbox`.';
 const Variables = z.record(z.string(), z.string());
 
 export async function imageEnvironment(host: Host, image: Image, kit: Kit, spec: SandboxSpec) {

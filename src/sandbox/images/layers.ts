@@ -35,6 +35,9 @@ pick() {
 }
 `;
 
+/** An engine repeats a command that fails. On one line, it does not bury the cause. */
+const RUN_FIRST_ARGUMENT = 'script=$(printf %b "$1"); shift; eval "$script"';
+
 const EXTRAS = {
   browser: `pick 'chromium fonts-liberation' 'chromium font-liberation' 'chromium liberation-sans-fonts'
 "$(command -v chromium || command -v chromium-browser)" --version`,
@@ -54,7 +57,14 @@ export function tagOf(kind: string, content: unknown): string {
 export function layersOn(base: string, { extras, packages }: Pick<SandboxSettings, 'extras' | 'packages'>): Layer[] {
   const layers: Layer[] = [];
   const add = (kind: string, what: string, script: string, words: string[] = []) => {
-    const command = ['/bin/sh', '-c', INSTALL + script, 'install', ...words];
+    const command = [
+      '/bin/sh',
+      '-c',
+      RUN_FIRST_ARGUMENT,
+      'install',
+      (INSTALL + script).replaceAll('\n', '\\n'),
+      ...words,
+    ];
     layers.push({ tag: tagOf(kind, [layers.at(-1)?.tag ?? base, command]), what, command });
   };
   for (const extra of [...new Set(extras)].sort()) add(`versioned-${extra}`, `the ${extra} extra`, EXTRAS[extra]);

@@ -7,10 +7,10 @@ export const whyNot = whyNoEngine;
 
 /** The variables that lead Glovebox to Apptainer. */
 export async function installApptainer() {
-  // With conda-forge's libfuse3 3.18, statx on a file of a SIF is never answered.
-  const packages = ['apptainer', 'libfuse3=3.17'];
+  // With conda-forge's squashfuse 0.6 and libfuse3 3.18, statx on a file of a SIF is never answered.
+  const packages = ['apptainer>=1.4', 'squashfuse=0.5.2'];
   const install = (prefix) => run('micromamba', ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...packages]);
-  const bin = join(await cached('apptainer-fuse-3-17', install), 'bin');
+  const bin = join(await cached('apptainer-squashfuse-0-5', install), 'bin');
   await buildImages();
   return { PATH: `${process.env.PATH}:${bin}` };
 }
