@@ -89,6 +89,11 @@ command('diff <id> [paths...]', 'show how the files have changed since the start
   .option('--to <SEQ>', 'up to this event')
   .option('--names', 'only list the files')
   .option('--patch', 'print the exact bytes, binary files too, for `git apply`');
+command(
+  'apply <id>',
+  'bring the changes of an overlay or a clone into the workspace',
+  () => import('./commands/apply.js'),
+).option('--dry-run', 'only show what it would do');
 command('cost <id>', 'show tokens and cost, by model', () => import('./commands/cost.js'))
   .option('--steps', 'by step')
   .option('--json', 'print JSON');
@@ -122,7 +127,10 @@ command(
   'delete <id...>',
   'remove the log, checkpoints and sandbox, but not the workspace',
   () => import('./commands/delete.js'),
-);
+).option('--force', 'even if its engine or machine cannot be reached');
+command('gc', 'free the space of idle sandboxes and unused images; history stays', () => import('./commands/gc.js'))
+  .option('--idle <TIME>', 'clear sandboxes that have been idle this long, or 0 for all (default: 7d)')
+  .option('--dry-run', 'only show what would go');
 
 function statusOf(error: unknown): number {
   // Commander has printed its own message.

@@ -5,14 +5,18 @@ import type { NetworkPolicy, SandboxSettings, WorkspaceMode } from '../events/se
 import { GloveboxError } from '../host/errors.js';
 import { type Environment, packageFile } from '../host/folders.js';
 import type { Attachment, Backend } from './backend.js';
+import { Journal, type NetworkEvent } from './egress/journal.js';
+import { checkWithoutSandbox } from './egress/settings.js';
 import { Files } from './files.js';
 import { GitWatch } from './git-watch.js';
 import { Guest, GuestLost } from './guest.js';
 import { LimitWatch } from './limits.js';
 import { Network } from './network.js';
+import { takeReclaimNotice } from './reclaim.js';
 import { NO_SECRETS, type SandboxSecrets } from './secrets.js';
 import { Shell } from './shell/shell.js';
 import { Startup } from './startup.js';
+import { checkWorkdir } from './workdir.js';
 
 const MAX_EXEC_OUTPUT_BYTES = 16 * 1024 * 1024;
 
@@ -27,11 +31,12 @@ const UNATTENDED = {
   DEBIAN_FRONTEND: 'noninteractive',
 };
 
+/** An overlay or a copy of a subfolder is on another device than the repository around it. */
+const PRIVATE_WORKSPACE = { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' };
+
 const Exit = z.object({ exitCode: z.number(), stderr: z.string().max(16_000) });
 
-export type SandboxEvent = BodyOf<
-  'sandbox_waiting' | 'sandbox_started' | 'notice' | 'warning' | 'network_allowed' | 'network_refused'
->;
+export type SandboxEvent = BodyOf<'sandbox_waiting' | 'sandbox_started' | 'notice' | 'warning'> | NetworkEvent;
 
 export interface SandboxOptions {
   backend: Backend;
@@ -76,13 +81,19 @@ export class Sandbox {
   readonly secrets: SandboxSecrets;
   #options: SandboxOptions;
   #gitWatch: GitWatch | undefined;
+  #journal: Journal;
   #running: Promise<Running> | undefined;
   #startup: Startup | undefined;
+  /** Only the first start checks it, so that an agent that removes it does not end the run. */
+  #uncheckedWorkdir: string | undefined;
 
   constructor(options: SandboxOptions) {
+    if (!options.backend.isolated) checkWithoutSandbox(options.network);
     this.#options = options;
+    this.#journal = new Journal(options.report);
     this.workspace = options.workspace;
     this.backend = options.backend;
+    this.#uncheckedWorkdir = options.settings.workdir;
     this.files = new Files(() => this.#guest(), options.workspace);
     this.secrets = options.secrets ?? NO_SECRETS;
     this.shell = new Shell(
@@ -116,12 +127,22 @@ export class Sandbox {
     return { ...value, stdout: output.toString() };
   }
 
+  /** The caps in force. Undefined unless it is running under a back end that has any. */
+  async caps(): Promise<Attachment['limits']> {
+    return (await this.#running?.catch(() => undefined))?.attachment.limits;
+  }
+
   /** For the model: the caps that were hit since the last call. It starts nothing. */
   async limitsHit(): Promise<string[]> {
     const running = await this.#running?.catch(() => undefined);
     if (!running?.limits) return [];
     const files = new Files(async () => running.guest, this.workspace);
     return running.limits.newHits((path) => files.read(path, { length: 4096 }).then(String, () => ''));
+  }
+
+  /** For the model: why connections failed since the last call. */
+  networkFailures(): string[] {
+    return this.#journal.takeFailures();
   }
 
   /** Makes the workspace here as it is in a sandbox on another machine. It starts nothing. */
@@ -189,11 +210,12 @@ export class Sandbox {
 
   async #connect(attachment: Attachment, startup: Startup): Promise<Running> {
     const { backend, settings, hostEnv, report } = this.#options;
-    const network = backend.isolated ? new Network(this.#options, attachment.registries) : undefined;
+    const network = backend.isolated ? new Network(this.#options, attachment.registries, this.#journal) : undefined;
     const forwarded = settings.forwardEnv.flatMap((name) =>
       hostEnv[name] === undefined ? [] : [[name, hostEnv[name]]],
     );
-    const env = { ...attachment.env, ...UNATTENDED, ...Object.fromEntries(forwarded), ...network?.variables };
+    const defaults = this.#options.mode === 'mount' ? UNATTENDED : { ...UNATTENDED, ...PRIVATE_WORKSPACE };
+    const env = { ...attachment.env, ...defaults, ...Object.fromEntries(forwarded), ...network?.variables };
     const guest = new Guest(attachment, env, (channel, port) => {
       if (network) network.accept(channel, port);
       else channel.destroy();
@@ -204,13 +226,19 @@ export class Sandbox {
     try {
       startup.signal.throwIfAborted();
       await (network ? network.open(guest) : guest.ask({ op: 'ping' }, z.null()));
+      if (this.#uncheckedWorkdir)
+        await checkWorkdir(new Files(async () => guest, this.workspace), this.#uncheckedWorkdir);
+      this.#uncheckedWorkdir = undefined;
     } catch (error) {
       await shutDown({ guest, network });
       throw error instanceof GloveboxError ? error : new GloveboxError(await attachment.explainFailure());
     }
+    // Node starts its threads at the first use of a file, and aborts if the cap on processes is reached by then.
+    if (attachment.limits?.pids) guest.ask({ op: 'stat', path: '/' }, z.unknown()).catch(() => {});
     report({ type: 'sandbox_started', backend: backend.name, handle: attachment.handle });
     for (const text of attachment.warnings) report({ type: 'warning', text });
-    for (const text of attachment.notices ?? []) report({ type: 'notice', reason: 'sandbox', text });
+    const notices = [...takeReclaimNotice(this.#options.privateFolder), ...(attachment.notices ?? [])];
+    for (const text of notices) report({ type: 'notice', reason: 'sandbox', text });
     return { guest, network, attachment, limits: attachment.limits && new LimitWatch(attachment.limits) };
   }
 }
