@@ -24,6 +24,7 @@ describe.skipIf(missing)('Apptainer', () => {
     expect(await sandbox.sh('touch made; pwd')).toBe(`${workspace}\n`);
     expect(await sandbox.sh(`touch /bin/new || ls ${box.home} || grep ' /proc/sys ' /proc/mounts`)).toMatch(/ ro,/);
     expect(await sandbox.sh('grep -E "^(CapEff|NoNewPrivs|Seccomp):" /proc/self/status')).toMatch(/\t0+\n.*1\n.*2\n$/);
+    expect(await sandbox.sh('echo "$NODE_OPTIONS ${OPENSSL_CONF-unset}"')).toMatch(/missing.js unset\n$/);
     expect(await sandbox.sh('ip -o link | cut -d: -f2')).toBe(' lo\n');
     await sandbox.stop();
     const second = await open({ id: 'second' });

@@ -7,7 +7,7 @@ import { privateFolderOf } from '../../src/host/folders.js';
 import { backendFor } from '../../src/sandbox/backends.js';
 import { findEngine } from '../../src/sandbox/container/engine.js';
 import { recordOf } from '../../src/sandbox/images/records.js';
-import { imageLeftovers, resolveImage } from '../../src/sandbox/images/resolve.js';
+import { imageLeftovers, inheritDockerfiles, resolveImage } from '../../src/sandbox/images/resolve.js';
 import { DEFAULT_SANDBOX } from '../../src/sandbox/settings.js';
 import { sceneOn } from '../support/conformance.js';
 import { converse } from '../support/conversation.js';
@@ -102,6 +102,8 @@ describe.skipIf(missing).each(['docker', 'podman'])('%s', (name) => {
     await started.cli('rmi', tag);
     expect(await inside(await resolve(settings), 'cat /a')).toBe('one');
     expect(warnings).toEqual([expect.stringContaining('has changed')]);
+    inheritDockerfiles(privateFolderOf('first', box.env), privateFolderOf('fork', box.env));
+    expect(await resolve(settings, 'fork')).toBe(tag);
     expect(await inside(await resolve(settings, 'second'), 'cat /a')).toBe('twoedited\n');
   });
 

@@ -7,6 +7,7 @@ import { passesThrough, routeTo } from '../../host/programs.js';
 import type { Attachment, Backend, SandboxSpec } from '../backend.js';
 import { HOSTNAME, userName } from '../bubblewrap/system.js';
 import { adviceOnCgroup, type Cgroup, makeCgroup } from '../cgroup/cgroup.js';
+import { ownCode } from '../container/layout.js';
 import { watchPins } from '../git/watch-pins.js';
 import { prepareKit } from '../kit/kit.js';
 import type { Mount } from '../mounts.js';
@@ -14,7 +15,7 @@ import { userSettings } from '../user-settings.js';
 import { workspaceMounts } from '../workspace-mounts.js';
 import { anchorsIn } from './binds.js';
 import { Container, findApptainer, type Host } from './container.js';
-import { adviceOnFailure, imageEnvironment } from './environment.js';
+import { adviceOnFailure, imageEnvironment, withGuestEnv } from './environment.js';
 import { apptainerLeftovers, resolveSif } from './image.js';
 import { startService } from './service.js';
 
@@ -24,6 +25,9 @@ installed; pip, npm, cargo and go, where present, install under your home. The n
 HTTP proxy that is set in the environment. Git can commit and branch, but its settings and hooks are read-only and it \
 has no credentials.`;
 
+const INSIDE =
+  'Glovebox is installed inside the workspace, so the agent can change code that your next run loads. ' +
+  'Install it somewhere else.';
 const AS_ROOT =
   'Apptainer cannot keep root from making user namespaces, which opens more of the kernel to the agent. ' +
   'Run Glovebox as an ordinary user.';
@@ -74,9 +78,10 @@ async function launch(host: Host, spec: SandboxSpec, cgroup: Cgroup): Promise<At
     ...systemFiles(),
     ...user.mounts,
     ...workspace.mounts,
+    ...ownCode(spec),
   ];
   spec.stage('Starting the Apptainer container');
-  const container = new Container(host, { image: image.path, mounts, command: kit.command, cgroup });
+  const container = new Container(host, { image: image.path, mounts, command: withGuestEnv(kit.command), cgroup });
   const stopWatching = watchPins(workspace.pinned, (path) => {
     stopWatching();
     void container.end();
@@ -91,7 +96,11 @@ async function launch(host: Host, spec: SandboxSpec, cgroup: Cgroup): Promise<At
     output: container.child.stdout,
     env: { ...imageEnv, ...identity, PATH, ...PRIVATE_INSTALLS, ...user.env },
     registries: user.registries,
-    warnings: [...workspace.warnings, ...(process.getuid?.() === 0 ? [AS_ROOT] : [])],
+    warnings: [
+      ...workspace.warnings,
+      ...(ownCode(spec).length > 0 ? [INSIDE] : []),
+      ...(process.getuid?.() === 0 ? [AS_ROOT] : []),
+    ],
     limits: cgroup.limits,
     async explainFailure() {
       const stderr = await container.end();

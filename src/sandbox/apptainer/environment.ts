@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { GloveboxError } from '../../host/errors.js';
 import type { SandboxSpec } from '../backend.js';
-import type { Kit } from '../kit/kit.js';
+import { GUEST_ENV, type Kit } from '../kit/kit.js';
 import { readSmallFile } from '../small-file.js';
 import { apptainerFolder, Container, type Host } from './container.js';
 import type { Image } from './image.js';
@@ -17,6 +17,7 @@ const ANSWER_WITHIN_MS = 15_000;
 const NO_ANSWER =
   "Apptainer's squashfuse does not answer questions about the image's files, as happens with conda-forge's libfuse3 " +
   '3.18. Install squashfuse=0.5.2 beside it, or make the image a folder with `apptainer build --sandbox`.';
+const SET_ASIDE = 'GLOVEBOX_IMAGE_';
 const Variables = z.record(z.string(), z.string());
 
 export async function imageEnvironment(host: Host, image: Image, kit: Kit, spec: SandboxSpec) {
@@ -27,7 +28,15 @@ export async function imageEnvironment(host: Host, image: Image, kit: Kit, spec:
     writeFileSync(`${file}.${process.pid}`, JSON.stringify(variables));
     renameSync(`${file}.${process.pid}`, file);
   }
-  return Object.fromEntries(Object.entries(variables).filter(([name]) => !NOT_THE_IMAGES.test(name)));
+  const own = Object.entries(variables).filter(([name]) => !NOT_THE_IMAGES.test(name) && !(name in GUEST_ENV));
+  const restored = own.filter(([name, value]) => value !== '' || !name.startsWith(SET_ASIDE));
+  return Object.fromEntries(restored.map(([name, value]) => [name.replace(SET_ASIDE, ''), value]));
+}
+
+/** Sets aside those of the image's variables that would change how our Node starts. */
+export function withGuestEnv(command: string[]): string[] {
+  const changes = Object.entries(GUEST_ENV).map(([name, value]) => `${SET_ASIDE}${name}="$${name}" ${name}=${value}`);
+  return ['/bin/sh', '-c', `export ${changes.join(' ')}; exec "$@"`, 'sh', ...command];
 }
 
 export function adviceOnFailure(stderr: string): string {
@@ -43,7 +52,7 @@ async function probe(host: Host, image: Image, kit: Kit, { stage, signal }: Sand
   const container = new Container(host, {
     image: image.path,
     mounts: [{ kind: 'read-only', path: kit.mountPoint, source: kit.folder }],
-    command: [...kit.command.slice(0, -1), '--eval', PROBE],
+    command: withGuestEnv([...kit.command.slice(0, -1), '--eval', PROBE]),
   });
   const end = () => void container.end();
   let output = '';

@@ -1,6 +1,6 @@
 // From the settings to an image that the engine has: pulled or built, with the extras and packages on top.
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';
 import { packageFile } from '../../host/folders.js';
@@ -16,6 +16,7 @@ import { copySource, readDockerfile } from './source.js';
 export type { ImageEngine } from './engine.js';
 export { imageLeftovers } from './records.js';
 
+const COPIES = 'dockerfiles';
 const SHOWN_LINES = 12;
 
 interface Build {
@@ -81,7 +82,7 @@ async function defaultImage(engine: ImageEngine, spec: SandboxSpec): Promise<str
  * which its first sandbox was built, and builds from nothing else. Until a build succeeds, no agent has run in it.
  */
 async function userImage(engine: ImageEngine, path: string, spec: SandboxSpec): Promise<string> {
-  const copy = join(spec.privateFolder, 'dockerfiles', createHash('sha256').update(path).digest('hex').slice(0, 16));
+  const copy = join(spec.privateFolder, COPIES, createHash('sha256').update(path).digest('hex').slice(0, 16));
   const kept = readSmallFile(join(copy, 'tag'));
   if (!kept) emptyFolder(copy);
   else if (readDockerfile(path, spec)?.text !== readSmallFile(join(copy, 'Dockerfile'))) {
@@ -94,6 +95,12 @@ async function userImage(engine: ImageEngine, path: string, spec: SandboxSpec): 
   await buildOnce(engine, { tag, what: path, advice, prepare: async () => copy }, spec);
   if (!kept) writeFileSync(join(copy, 'tag'), tag);
   return tag;
+}
+
+/** For a conversation that takes its settings from another, whose agent may have edited the Dockerfile since. */
+export function inheritDockerfiles(fromPrivateFolder: string, toPrivateFolder: string): void {
+  const copies = join(fromPrivateFolder, COPIES);
+  if (existsSync(copies)) cpSync(copies, join(toPrivateFolder, COPIES), { recursive: true });
 }
 
 async function buildOnce(engine: ImageEngine, build: Build, spec: SandboxSpec): Promise<void> {
