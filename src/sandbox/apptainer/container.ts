@@ -110,7 +110,15 @@ function argumentsFor({ image, mounts, temporary, command }: Plan, scratch: stri
   const all: Mount[] = temporary ? [...mounts, { kind: 'writable', path: temporary, source: spare }] : mounts;
   const kernel = isRoot ? ROOT_COULD_WRITE.map((name) => `/proc/${name}`).filter((path) => existsSync(path)) : [];
   return [
-    ...['--quiet', 'exec', ...ISOLATION, ...(isRoot ? ['--userns'] : []), '--security', `"seccomp:${profile}"`],
+    ...[
+      '--quiet',
+      '--nocolor',
+      'exec',
+      ...ISOLATION,
+      ...(isRoot ? ['--userns'] : []),
+      '--security',
+      `"seccomp:${profile}"`,
+    ],
     ...bindOptions(all, scratch, image ? undefined : root),
     ...kernel.flatMap((path) => ['--bind', `${path}:${path}:ro`]),
     ...[image ?? root, ...command],

@@ -40,10 +40,10 @@ export function withGuestEnv(command: string[]): string[] {
 }
 
 export function adviceOnFailure(stderr: string): string {
-  return (
-    `The Apptainer sandbox did not start: ${stderr || 'it ended without a message'}\n` +
-    'Check that `apptainer exec --containall --net --network none IMAGE true` works for you.'
-  );
+  const advice = stderr.includes('/dev/fuse')
+    ? 'A SIF needs FUSE. Without it, name a folder made with `apptainer build --sandbox FOLDER IMAGE`.'
+    : 'Check that `apptainer exec --containall --net --network none IMAGE true` works for you.';
+  return `The Apptainer sandbox did not start: ${stderr || 'it ended without a message'}\n${advice}`;
 }
 
 async function probe(host: Host, image: Image, kit: Kit, { stage, signal }: SandboxSpec) {
