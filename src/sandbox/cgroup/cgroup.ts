@@ -1,6 +1,6 @@
 // Caps for a sandbox that is a child process of ours. A shell enters the cgroup and then becomes the sandbox's
 // program, so no process of the sandbox is ever outside it.
-import { writeFile } from 'node:fs/promises';
+import { constants, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GloveboxError, messageOf } from '../../host/errors.js';
@@ -120,7 +120,7 @@ function inScope(systemd: Systemd, wanted: Wanted[], giveUp: GiveUp): Cgroup {
     env,
     limits: limitsFrom(caps, { memory: join(folder, 'memory.events'), pids: join(folder, 'pids.events') }),
     // A kernel before 5.14 has no such file, and the scope stays until we end.
-    remove: () => writeFile(join(folder, 'cgroup.kill'), '1', { flag: 'r+' }).catch(() => {}),
+    remove: () => writeFile(join(folder, 'cgroup.kill'), '1', { flag: constants.O_WRONLY }).catch(() => {}),
   };
 }
 
