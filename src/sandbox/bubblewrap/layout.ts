@@ -3,13 +3,13 @@
 // Bubblewrap follows links as it makes a mount point, so none may lie below a folder that the agent can rearrange.
 // That is why the private home is not at the path of the user's, where workspaces and toolchains are.
 import { chmodSync, lstatSync, mkdirSync, renameSync, statSync, unlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { configFile, contains, homeFolder, stateFolder } from '../../host/folders.js';
 import { routeTo } from '../../host/programs.js';
 import type { SandboxSpec } from '../backend.js';
 import type { Mount } from '../mounts.js';
 import { userSettings } from '../user-settings.js';
-import { workspaceMounts } from '../workspace-mounts.js';
+import { ownCode, workspaceMounts } from '../workspace-mounts.js';
 import { HostView } from './host-view.js';
 import { showSystem, userName } from './system.js';
 import { showToolchains } from './toolchains.js';
@@ -81,20 +81,6 @@ export async function prepareLayout(spec: SandboxSpec): Promise<Layout> {
     pinned: folders.pinned,
     warnings: [...folders.warnings, ...warningsAbout(spec)],
   };
-}
-
-/**
- * The host loads parts of Glovebox as a run goes on, so where its bundle lies in the workspace it is read-only.
- * Each folder on the way is a mount point too, since those cannot be renamed.
- */
-function ownCode({ workspace, mode, guestScript }: SandboxSpec): Mount[] {
-  const bundle = dirname(guestScript);
-  if (mode !== 'mount' || !contains(workspace, bundle)) return [];
-  const mounts: Mount[] = [{ kind: 'read-only', path: bundle }];
-  for (let folder = dirname(bundle); contains(workspace, folder); folder = dirname(folder)) {
-    mounts.push({ kind: 'writable', path: folder });
-  }
-  return mounts;
 }
 
 function makePrivate(privateFolder: string, name: string): string {

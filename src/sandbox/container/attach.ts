@@ -6,14 +6,14 @@ import type { Attachment, SandboxSpec } from '../backend.js';
 import { watchPins } from '../git/watch-pins.js';
 import { resolveImage } from '../images/resolve.js';
 import { GUEST_ENV } from '../kit/kit.js';
-import { workspaceMounts } from '../workspace-mounts.js';
+import { ownCode, workspaceMounts } from '../workspace-mounts.js';
 import { accountIn } from './accounts.js';
 import { type Client, type EngineName, gist } from './client.js';
 import { type Engine, findEngine } from './engine.js';
 import { environmentFor } from './environment.js';
 import { askImage, type ImageFacts } from './facts.js';
 import { guestKit } from './guest-kit.js';
-import { bindsFor, ownCode, shadows } from './layout.js';
+import { bindsFor, shadows } from './layout.js';
 import { Life } from './life.js';
 import { agentOptions, capOptions, commandIn, envOptions, mountOption } from './options.js';
 import {

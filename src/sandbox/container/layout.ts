@@ -97,14 +97,3 @@ export function shadows(mounts: Mount[], spec: SandboxSpec): Mount[] {
     return [{ kind: 'writable', path: join(spec.workspace, name), source }];
   });
 }
-
-/** The host loads parts of Glovebox as a run goes on, so its bundle is read-only and no folder above it can be renamed. */
-export function ownCode({ workspace, mode, guestScript }: SandboxSpec): Mount[] {
-  const bundle = dirname(guestScript);
-  if (mode !== 'mount' || !contains(workspace, bundle)) return [];
-  const mounts: Mount[] = [{ kind: 'read-only', path: bundle }];
-  for (let folder = dirname(bundle); contains(workspace, folder); folder = dirname(folder)) {
-    mounts.push({ kind: 'writable', path: folder });
-  }
-  return mounts;
-}
