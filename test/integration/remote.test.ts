@@ -10,6 +10,7 @@ import { DEFAULT_SANDBOX } from '../../src/sandbox/settings.js';
 import { glovebox, modelFlags, runScript, start, until } from '../support/cli.js';
 import { markedSleep, sceneOn } from '../support/conformance.js';
 import { DEBIAN, startEngine, whyNoEngine } from '../support/engines.js';
+import { scratch } from '../support/scratch.js';
 import { scriptedModel, sh } from '../support/scripted-model.js';
 import { startSshd, whyNoSshd } from '../support/sshd.js';
 
@@ -159,7 +160,11 @@ test('a machine with no bubblewrap runs nothing bare', async () => {
 test.for([
   [{ ssh: 'unknown-host' }, /Host key verification failed.*accept its host key/s],
   [{ ssh: 'unknown-user' }, /Permission denied.*ssh-add/s],
-  [{ volumes: ['/usr/share:/data:ro'] }, /takes no volumes/],
 ] as const)('%j is refused, with the fix', async ([settings, fix]) => {
   await expect((await sceneOn(far).open({ settings })).start()).rejects.toThrow(fix);
+});
+
+test('a volume is refused', async () => {
+  const volumes = [`${scratch().workspace}:/data:ro`];
+  await expect((await sceneOn(far).open({ settings: { volumes } })).start()).rejects.toThrow(/takes no volumes/);
 });
