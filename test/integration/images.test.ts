@@ -112,7 +112,7 @@ describe.skipIf(missing).each(['docker', 'podman'])('%s', (name) => {
     const printed = await sandbox.sh(`echo 'int main() { return 0; }' > a.c; make a; ./a
       python -m venv /tmp/v; git --version; go version; cargo --version; rg --version; python -m ipykernel --version
       chromium --headless --no-sandbox --dump-dom 'data:text/html,<script>document.write(6*7)</script>'`);
-    expect(printed).toContain('</script>42');
+    expect(printed).toContain('<body>42</body>');
   });
 
   describe.runIf(name === 'docker')("BusyBox's shell", () => {
