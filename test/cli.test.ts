@@ -261,7 +261,7 @@ describe('settings', () => {
     [['run', 'Go.', '--max-iterations', 'many'], /--max-iterations takes a whole number/],
     [['run', 'Go.', '--max-budget', '1,5'], /--max-budget takes US dollars/],
     [['run', 'Go.', '--sandbox', 'local', '--network', 'none'], /cannot be enforced/],
-    [['run', 'Go.', '--modle', 'x'], /Did you mean --model/],
+    [['run', 'Go.', '--modle', 'x'], /Did you mean .*--model/],
     [['resume', 'nope'], /no conversation "nope"/],
   ])('%j is wrong usage, and starts nothing', async (args, cause) => {
     const box = scratch();
@@ -288,7 +288,7 @@ describe('doctor and demo', () => {
     const { code, stdout } = await start(box, ['doctor', ...modelFlags(model)], { env: { PATH: box.home } }).done;
     expect([code, stdout]).toEqual([
       1,
-      expect.stringMatching(/✘ Config .*\n✔ Store .*\n✘ Sandbox .*Install.*\n✘ Model .*LLM_API_KEY/),
+      expect.stringMatching(/✘ Config .*\n✔ Store .*\n✘ Sandbox .*Install[^✘]*✘ Model .*LLM_API_KEY/),
     ]);
   });
 

@@ -1,6 +1,4 @@
 // The user's folders as a sandbox sees them, on any back end: the workspace, the guard on its git, and the volumes.
-import { dirname } from 'node:path';
-import { contains } from '../host/folders.js';
 import type { SandboxSpec } from './backend.js';
 import { gitMounts } from './git/mounts.js';
 import type { Mount } from './mounts.js';
@@ -29,18 +27,4 @@ export async function workspaceMounts(
 function inPlace({ workspace, hostEnv }: SandboxSpec): WorkspaceMounts {
   const git = gitMounts(workspace, hostEnv);
   return { ...git, mounts: [{ kind: 'writable', path: workspace }, ...git.mounts] };
-}
-
-/**
- * The host loads parts of Glovebox as a run goes on, so where its bundle lies in the workspace it is read-only.
- * Each folder on the way is a mount point too, since those cannot be renamed.
- */
-export function ownCode({ workspace, mode, guestScript }: SandboxSpec): Mount[] {
-  const bundle = dirname(guestScript);
-  if (mode !== 'mount' || !contains(workspace, bundle)) return [];
-  const mounts: Mount[] = [{ kind: 'read-only', path: bundle }];
-  for (let folder = dirname(bundle); contains(workspace, folder); folder = dirname(folder)) {
-    mounts.push({ kind: 'writable', path: folder });
-  }
-  return mounts;
 }

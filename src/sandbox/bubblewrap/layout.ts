@@ -8,8 +8,9 @@ import { configFile, contains, homeFolder, stateFolder } from '../../host/folder
 import { routeTo } from '../../host/programs.js';
 import type { SandboxSpec } from '../backend.js';
 import type { Mount } from '../mounts.js';
+import { ownCode } from '../own-code.js';
 import { userSettings } from '../user-settings.js';
-import { ownCode, workspaceMounts } from '../workspace-mounts.js';
+import { workspaceMounts } from '../workspace-mounts.js';
 import { HostView } from './host-view.js';
 import { showSystem, userName } from './system.js';
 import { showToolchains } from './toolchains.js';
