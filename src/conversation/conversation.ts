@@ -59,6 +59,11 @@ export class Conversation implements AsyncDisposable {
     return new Conversation(await openNew(options));
   }
 
+  /** @internal */
+  static async startWith(options: ConversationOptions, onId: (id: string) => void): Promise<Conversation> {
+    return new Conversation(await openNew(options, onId));
+  }
+
   /** Takes over a stored conversation. Its earlier settings hold unless `options` changes them. */
   static async resume(id: string, options: ConversationOptions): Promise<Conversation> {
     return new Conversation(await openStored(id, options));

@@ -35,12 +35,14 @@ export function newId(): string {
   return randomBytes(6).toString('hex');
 }
 
-export async function openNew(options: ConversationOptions): Promise<Opened> {
+/** `onId` may put things in the private folder before the sandbox starts. */
+export async function openNew(options: ConversationOptions, onId?: (id: string) => void): Promise<Opened> {
   checkOptions(options);
   const { env = process.env } = options;
   const id = newId();
   const prepared = await prepare(id, options, undefined, env);
   const { settings, parts, sandbox } = prepared;
+  onId?.(id);
   // The guest boots while the store opens. If it fails, the first run tries again and reports why.
   sandbox.start().catch(() => {});
   let home: Home | undefined;

@@ -50,6 +50,15 @@ test('a fork never writes into a folder that has files', async () => {
   expect(box.text('a')).toBe('two\n');
 });
 
+test('a fork and a replay build from the Dockerfile that the original kept', async () => {
+  const { box, home, id } = await finished([]);
+  const kept = (owner) => `${box.env.GLOVEBOX_HOME}/sandboxes/${owner}/dockerfiles`;
+  box.sh(`mkdir ${kept(id)}; touch ${kept(id)}/first`);
+  const { conversation } = await home.replay(id, { workspace: `${box.root}/again` });
+  await conversation.close();
+  for (const owner of [conversation.id, (await home.fork(id)).id]) expect(readdirSync(kept(owner))).toEqual(['first']);
+});
+
 describe('export and import', () => {
   test('the log, the blobs and the checkpoints arrive', async () => {
     const { scene, home, id } = await finished(TURNS);

@@ -4,7 +4,7 @@ import { UsageError } from '../../host/errors.js';
 import type { Home } from '../home.js';
 import { newId } from '../open.js';
 import { blobsOf, type Copy, checkpointsIn, createCopy } from './copy.js';
-import { checkSeq, recordsOf, storedFiles } from './records.js';
+import { checkSeq, inheritBuilds, recordsOf, storedFiles } from './records.js';
 
 export interface ForkOptions {
   /** The `seq` of the last event to keep. Default: the last there is. */
@@ -33,6 +33,7 @@ export async function fork(home: Home, idOrPrefix: string, options: ForkOptions)
 
   const id = newId();
   const workspace = options.workspace ?? `${settings.workspace}-${id.slice(0, 6)}`;
+  inheritBuilds(home, from, id);
   const files = await storedFiles(home, from, settings.sandbox);
   const pack = checkpoints.length > 0 ? files.pack(checkpoints) : undefined;
   const original = {

@@ -5,6 +5,7 @@ import type { EventOf } from '../../events/events.js';
 import type { Settings } from '../../events/settings.js';
 import { codeOf, messageOf, UsageError } from '../../host/errors.js';
 import { privateFolderOf } from '../../host/folders.js';
+import { inheritDockerfiles } from '../../sandbox/images/resolve.js';
 import { checkWorkspace } from '../../sandbox/workspace.js';
 import { type Checkpoints, EMPTY } from '../../workspace/checkpoints.js';
 import type { Home } from '../home.js';
@@ -77,4 +78,9 @@ export async function fillFolder(
 ): Promise<void> {
   const files = await openCheckpoints(id, { ...place, mode: 'mount', checkpoints: ROOMY }, home.env);
   await files.restore(EMPTY, checkpoint).finally(() => files.close());
+}
+
+/** A build runs outside the sandbox, and the agent may have edited the Dockerfile since the user named it. */
+export function inheritBuilds({ env }: Home, from: string, to: string): void {
+  inheritDockerfiles(privateFolderOf(from, env), privateFolderOf(to, env));
 }

@@ -16,7 +16,7 @@ import { secretsFrom } from '../parts.js';
 import { Rewinds } from '../rewinds.js';
 import type { ConversationOptions, WorkspaceOptions } from '../settings.js';
 import { steadyText } from '../steady-text.js';
-import { claimFolder, fillFolder, modeIn, recordsOf } from './records.js';
+import { claimFolder, fillFolder, inheritBuilds, modeIn, recordsOf } from './records.js';
 
 const NOT_REPEATED: readonly Action['kind'][] = ['think', 'recall', 'finish'];
 const NEW_SHELL = /^\[This is a new shell.*\n/;
@@ -65,7 +65,7 @@ export async function replay(home: Home, idOrPrefix: string, options: ReplayOpti
 
   const differences: Difference[] = [];
   const sandbox = checkSandbox(given.sandbox ?? {}, settings.sandbox, workspace, home.env);
-  const conversation = await Conversation.start({
+  const start: ConversationOptions = {
     ...others,
     agent: repeater(await stepsOf(home, id, workspace), tools, differences),
     workspace: {
@@ -80,7 +80,8 @@ export async function replay(home: Home, idOrPrefix: string, options: ReplayOpti
     secrets: others.secrets ?? secretsFrom(home.env, settings.secrets),
     stuckDetection: false,
     env: home.env,
-  });
+  };
+  const conversation = await Conversation.startWith(start, (newId) => inheritBuilds(home, id, newId));
   await home.send(conversation.id, `Replay of ${id}`);
   return { conversation, differences };
 }
