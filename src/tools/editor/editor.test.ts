@@ -62,7 +62,7 @@ describe('arguments', () => {
     [{ command: 'insert', insert_line: 1.5, new_str: 'a' }, '`insert_line`'],
     [{ command: 'create', file_text: 'a\0' }, 'NUL'],
     [{ command: 'create', file_text: '\ud83d' }, 'surrogate'],
-    [{ view_range: [1] }, '`view_range`'],
+    [{ view_range: [1, 2, 3] }, '`view_range`'],
     [{ path: 'a\0' }, 'NUL'],
     [{ path: '\udc00' }, 'surrogate'],
     [{ path: '' }, 'is empty'],
@@ -225,5 +225,18 @@ describe('undo', () => {
     blobs.clear();
     expect(await refusal(undo('g'))).toContain('no longer stored');
     expect([box.text('f'), box.text('g')]).toEqual(['c', 'b']);
+  });
+});
+
+test('a short view_range does not spoil an edit, and in a view it runs to the end', () => {
+  const filler = { path: 'a', file_text: 'x', old_str: '', new_str: '', insert_line: 1 };
+  expect(fileEditor.parse({ ...filler, command: 'create', view_range: [] }).edit).toEqual({
+    kind: 'create',
+    text: 'x',
+  });
+  expect(fileEditor.parse({ ...filler, command: 'view', view_range: [3] })).toEqual({
+    kind: 'read_file',
+    path: 'a',
+    startLine: 3,
   });
 });

@@ -35,7 +35,11 @@ const Arguments = z.object({
 });
 
 // Claude is trained on an editor that calls the inserted text `insert_text`.
-const Accepted = Arguments.extend({ insert_text: Text.optional() });
+const Accepted = Arguments.extend({
+  insert_text: Text.optional(),
+  // Small models fill in every argument, needed or not. One number means from that line on.
+  view_range: z.array(z.int()).max(2).optional(),
+});
 type Accepted = z.infer<typeof Accepted>;
 
 export const fileEditor: Tool<ActionOf<'read_file' | 'edit_file'>> = {
@@ -47,7 +51,7 @@ export const fileEditor: Tool<ActionOf<'read_file' | 'edit_file'>> = {
     const call = checkArguments(Accepted, input);
     const { command, path } = call;
     if (command !== 'view') return { kind: 'edit_file', path, edit: editOf(command, call) };
-    const [startLine, endLine] = call.view_range ?? [];
+    const [startLine, endLine = -1] = call.view_range ?? [];
     if (startLine === undefined) return { kind: 'read_file', path };
     return endLine === -1 ? { kind: 'read_file', path, startLine } : { kind: 'read_file', path, startLine, endLine };
   },
