@@ -11,6 +11,7 @@ import { watchPins } from '../git/watch-pins.js';
 import { prepareKit } from '../kit/kit.js';
 import type { Mount } from '../mounts.js';
 import { ownCode } from '../own-code.js';
+import { HOME, PRIVATE_INSTALLS, PRIVATE_PROGRAMS } from '../private-home.js';
 import { userSettings } from '../user-settings.js';
 import { workspaceMounts } from '../workspace-mounts.js';
 import { anchorsIn } from './binds.js';
@@ -32,16 +33,8 @@ const AS_ROOT =
   'Apptainer cannot keep root from making user namespaces, which opens more of the kernel to the agent. ' +
   'Run Glovebox as an ordinary user.';
 
-const HOME = '/run/glovebox/home';
-const PRIVATE_PROGRAMS = `${HOME}/.local/bin:${HOME}/.cargo/bin:${HOME}/go/bin`;
 /** An image may point these at folders of its own, which are read-only here. */
-const PRIVATE_INSTALLS = {
-  NPM_CONFIG_PREFIX: `${HOME}/.local`,
-  CARGO_HOME: `${HOME}/.cargo`,
-  GOPATH: `${HOME}/go`,
-  PIP_BREAK_SYSTEM_PACKAGES: '1',
-  UV_LINK_MODE: 'copy',
-};
+const INSTALLS = { ...PRIVATE_INSTALLS, CARGO_HOME: `${HOME}/.cargo`, GOPATH: `${HOME}/go` };
 
 export function apptainer(): Backend {
   const name = 'apptainer';
@@ -89,12 +82,12 @@ async function launch(host: Host, spec: SandboxSpec, cgroup: Cgroup): Promise<At
   });
   void container.ended.then(stopWatching);
   const identity = { HOME, USER: userName(), LOGNAME: userName(), GIT_CONFIG_SYSTEM: '/etc/gitconfig' };
-  const PATH = `${PRIVATE_PROGRAMS}:${imageEnv.PATH ?? '/usr/local/bin:/usr/bin:/bin'}`;
+  const PATH = `${PRIVATE_PROGRAMS.join(':')}:${imageEnv.PATH ?? '/usr/local/bin:/usr/bin:/bin'}`;
   return {
     handle: String(container.child.pid),
     input: container.child.stdin,
     output: container.child.stdout,
-    env: { ...imageEnv, ...identity, PATH, ...PRIVATE_INSTALLS, ...user.env },
+    env: { ...imageEnv, ...identity, PATH, ...INSTALLS, ...user.env },
     registries: user.registries,
     warnings: [
       ...workspace.warnings,

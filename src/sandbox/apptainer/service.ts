@@ -1,11 +1,7 @@
 // The sandbox for our own scripts. Its root holds the host's programs and not the image, which may have no git.
 import { mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { homeFolder, stateFolder } from '../../host/folders.js';
-import { routeTo } from '../../host/programs.js';
 import type { Service, ServiceSpec } from '../backend.js';
-import { HostView } from '../bubblewrap/host-view.js';
-import { PROGRAM_FOLDERS } from '../bubblewrap/system.js';
+import { programMounts } from '../bubblewrap/service.js';
 import type { Mount } from '../mounts.js';
 import { servicePrograms } from '../service-programs.js';
 import { Container, findApptainer } from './container.js';
@@ -34,18 +30,4 @@ export async function startService(spec: ServiceSpec): Promise<Service> {
     ended: container.ended.then((stderr) => (container.child.exitCode === 0 ? undefined : explain(stderr))),
     stop: async () => void (await container.end()),
   };
-}
-
-function programMounts(programs: string[], { workspace, hostEnv }: ServiceSpec): Mount[] {
-  const hidden = [homeFolder(hostEnv), stateFolder(hostEnv)].flatMap((path) => routeTo(path)?.real ?? []);
-  const view = new HostView(workspace, hidden);
-  for (const folder of PROGRAM_FOLDERS) view.showSystem(folder);
-  view.show('/etc/ld.so.cache');
-  for (const program of programs) {
-    const real = view.resolve(program);
-    if (!real || view.isShown(real)) continue;
-    view.show(real);
-    for (const part of ['lib', 'libexec']) view.show(join(dirname(dirname(program)), part));
-  }
-  return view.mounts();
 }

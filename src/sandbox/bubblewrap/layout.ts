@@ -9,29 +9,15 @@ import { routeTo } from '../../host/programs.js';
 import type { SandboxSpec } from '../backend.js';
 import type { Mount } from '../mounts.js';
 import { ownCode } from '../own-code.js';
+import { HOME, PRIVATE_INSTALLS, PRIVATE_PROGRAMS } from '../private-home.js';
 import { userSettings } from '../user-settings.js';
 import { workspaceMounts } from '../workspace-mounts.js';
 import { HostView } from './host-view.js';
 import { showSystem, userName } from './system.js';
 import { showToolchains } from './toolchains.js';
 
-const HOME = '/run/glovebox/home';
 /** Neither name says "node", so `pkill -f node` spares the guest. */
 export const GUEST_COMMAND = ['/run/glovebox/runtime', '/run/glovebox/guest.cjs'] as const;
-
-const PRIVATE_PROGRAMS = [`${HOME}/.local/bin`, `${HOME}/.cargo/bin`, `${HOME}/go/bin`];
-const PRIVATE_INSTALLS = {
-  NPM_CONFIG_PREFIX: `${HOME}/.local`,
-  NPM_CONFIG_UPDATE_NOTIFIER: 'false',
-  // The system's packages are read-only, so pip installs under the private home and can break nothing.
-  PIP_BREAK_SYSTEM_PACKAGES: '1',
-  PIP_ROOT_USER_ACTION: 'ignore',
-  PIP_DISABLE_PIP_VERSION_CHECK: '1',
-  // The cache and the workspace are different mounts, and a hard link cannot cross them.
-  UV_LINK_MODE: 'copy',
-  // Go would make its cache read-only, and the conversation could not be deleted.
-  GOFLAGS: '-modcacherw',
-};
 
 export interface Layout {
   /** Outer ones first. */

@@ -40,7 +40,7 @@ export async function startService(spec: ServiceSpec, shown?: Mount[]): Promise<
   };
 }
 
-function programMounts(programs: string[], { workspace, hostEnv }: ServiceSpec): Mount[] {
+export function programMounts(programs: string[], { workspace, hostEnv }: ServiceSpec): Mount[] {
   const hidden = [homeFolder(hostEnv), stateFolder(hostEnv)].flatMap((path) => routeTo(path)?.real ?? []);
   const view = new HostView(workspace, hidden);
   for (const folder of PROGRAM_FOLDERS) view.showSystem(folder);

@@ -5,11 +5,11 @@ import { stateFolder } from '../../host/folders.js';
 import type { SandboxSpec } from '../backend.js';
 import { GUEST_ENV } from '../kit/kit.js';
 import type { Mount } from '../mounts.js';
+import { HOME } from '../private-home.js';
 import { readSmallFile } from '../small-file.js';
 import type { Engine } from './engine.js';
 import { jsonIn } from './facts.js';
 import type { GuestKit } from './guest-kit.js';
-import { HOME } from './layout.js';
 import { commandIn, confinement, envOptions, mountOption } from './options.js';
 import { saveText, stateLabel } from './owned.js';
 

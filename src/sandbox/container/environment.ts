@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { passesThrough, routeTo } from '../../host/programs.js';
 import type { SandboxSpec } from '../backend.js';
 import type { Mount } from '../mounts.js';
+import { HOME, PRIVATE_INSTALLS } from '../private-home.js';
 import { userSettings } from '../user-settings.js';
-import { HOME } from './layout.js';
 import { containerFolder } from './owned.js';
 
 const CERTIFICATES = '/run/glovebox/certificates';
@@ -16,13 +16,7 @@ const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 /** The image may set any of these otherwise. */
 const DEFAULTS = {
   LANG: 'C.UTF-8',
-  NPM_CONFIG_PREFIX: `${HOME}/.local`,
-  NPM_CONFIG_UPDATE_NOTIFIER: 'false',
-  PIP_BREAK_SYSTEM_PACKAGES: '1',
-  PIP_ROOT_USER_ACTION: 'ignore',
-  PIP_DISABLE_PIP_VERSION_CHECK: '1',
-  UV_LINK_MODE: 'copy',
-  GOFLAGS: '-modcacherw',
+  ...PRIVATE_INSTALLS,
   // As root, tar would give what it unpacks to the archive's owners.
   TAR_OPTIONS: '--no-same-owner',
 };

@@ -6,10 +6,9 @@ import { GloveboxError } from '../../host/errors.js';
 import { contains } from '../../host/folders.js';
 import type { SandboxSpec } from '../backend.js';
 import type { Mount } from '../mounts.js';
+import { HOME } from '../private-home.js';
 import type { Bind } from './options.js';
 import { containerFolder, digest } from './owned.js';
-
-export const HOME = '/run/glovebox/home';
 
 /** Folders of programs built for one platform, and the files that show that a project will have one. */
 const PLATFORM_FOLDERS = {
