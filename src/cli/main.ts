@@ -127,7 +127,7 @@ command(
   'delete <id...>',
   'remove the log, checkpoints and sandbox, but not the workspace',
   () => import('./commands/delete.js'),
-).option('--force', 'even if its engine or machine cannot be reached');
+).option('--force', 'even with unapplied work, or a sandbox that cannot be removed');
 command('gc', 'free the space of idle sandboxes and unused images; history stays', () => import('./commands/gc.js'))
   .option('--idle <TIME>', 'clear sandboxes that have been idle this long, or 0 for all (default: 7d)')
   .option('--dry-run', 'only show what would go');

@@ -241,6 +241,7 @@ describe('options', () => {
     [{ limit: { budget: 1 } }, 'cannot have "limit"'],
     [{ network: 'none' }, 'cannot have "network"'],
     [{ workspace: { network: 'none' } }, '`workspace.network` must be an object'],
+    [{ workspace: { sandbox: { joinNetwork: 'db' }, network: { mode: 'none' } } }, 'cannot be "none"'],
     [{ confirmation: 'always' }, 'confirmRisky()'],
     [{ verify: ' ' }, 'verify command'],
     [{ checkpoints: false }, '`checkpoints`'],

@@ -207,6 +207,7 @@ export class Home implements AsyncDisposable {
   /** Removes the log, the checkpoints and the sandbox's folders, and leaves the workspace alone. Refused while it has an owner. */
   async delete(id: string, { force = false }: { force?: boolean } = {}): Promise<void> {
     const summary = await this.find(id);
+    if (!force && !summary.isOwned) await this.#refuseUnapplied(summary.id);
     const lease = await this.store.acquire(summary.id);
     try {
       const privateFolder = privateFolderOf(summary.id, this.env);
@@ -214,7 +215,7 @@ export class Home implements AsyncDisposable {
       const settings = (await this.settings(summary.id))?.sandbox ?? DEFAULT_SANDBOX;
       await destroySandbox({ privateFolder, settings, hostEnv: this.env }).catch((error: unknown) => {
         if (force) return;
-        const advice = 'Try again when it can be reached, or leave its part behind with --force.';
+        const advice = 'With --force, the rest is deleted and that part is left behind.';
         throw new GloveboxError(`The sandbox of ${summary.id} could not be removed. ${messageOf(error)} ${advice}`);
       });
       await (await import('../sandbox/modes/layer.js')).removeOuterLayers(privateFolder);
@@ -236,6 +237,16 @@ export class Home implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  async #refuseUnapplied(id: string): Promise<void> {
+    if (((await this.settings(id))?.mode ?? 'mount') === 'mount') return;
+    const refusal = (cause: string) =>
+      new GloveboxError(`${cause} See \`glovebox diff ${id}\`, or delete it anyway with --force.`);
+    const { changes, conflicts } = await this.apply(id, { dryRun: true }).catch((error: unknown) => {
+      throw refusal(`${id} may hold work that has not been applied. ${messageOf(error)}`);
+    });
+    if (changes.length + conflicts.length > 0) throw refusal(`${id} holds work that has not been applied.`);
   }
 
   async #post(id: string, post: Post): Promise<void> {

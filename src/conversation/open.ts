@@ -136,6 +136,9 @@ async function prepare(
   const privateFolder = privateFolderOf(id, hostEnv);
   if (mode !== 'mount')
     (await import('../sandbox/modes/check.js')).checkMode(settings, backend, privateFolder, hostEnv);
+  if (network.mode === 'none' && settings.sandbox.joinNetwork) {
+    throw new UsageError('A sandbox that joins a network has one, so its mode cannot be "none". Use "allowlist".');
+  }
   const held: SandboxEvent[] = [];
   let target: Log | undefined;
   let showProgress = (_line: string) => {};

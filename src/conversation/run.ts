@@ -60,7 +60,7 @@ async function runOnce(given: Run, stopSandbox: boolean, secondsSoFar: number | 
   let outcome: Outcome;
   let error: unknown;
   try {
-    if (!log.state.conclusion || log.settings.verify) await unlessAborted(prepare(run), run.signal);
+    await unlessAborted(prepare(run), run.signal);
     outcome = await loop(run);
   } catch (thrown) {
     outcome = stopper.outcome ?? { status: 'failed', message: log.secrets.mask(messageOf(thrown)) };
@@ -73,7 +73,11 @@ async function runOnce(given: Run, stopSandbox: boolean, secondsSoFar: number | 
   if (run.signal.aborted) await sandbox.shell.stopCommand();
   const isCutShort = stopSandbox && outcome.status === 'finished' && sandbox.shell.state === 'running';
   if (isCutShort) log.warn('The agent finished while its last command was still running. That command is now stopped.');
-  await sandbox.bringBack().catch((fault: unknown) => log.warn(messageOf(fault)));
+  await sandbox.bringBack().catch((fault: unknown) => {
+    if (outcome.status !== 'finished') return log.warn(messageOf(fault));
+    outcome = { status: 'failed', message: log.secrets.mask(messageOf(fault)) };
+    error = fault;
+  });
   await (stopSandbox ? sandbox.stop() : sandbox.checkGit());
   await checkpointer.endRun(run.signal.aborted ? AbortSignal.timeout(LAST_CHECKPOINT_MS) : given.signal);
   const report = {

@@ -61,7 +61,8 @@ async function attempt({ command, seconds }: Verification, { sandbox, signal }: 
       ['/bin/sh', '-c', SCRIPT, 'verify', command, `${seconds}`],
       options,
     );
-    const whole = sandbox.secrets.mask(plainText(stdout)).trimEnd();
+    const caps = exitCode === 0 ? [] : (await sandbox.limitsHit()).map((hit) => `[${hit}]`);
+    const whole = [sandbox.secrets.mask(plainText(stdout)).trimEnd(), ...caps].join('\n');
     const output = whole.length > SHOWN_CHARACTERS ? `[…]\n${lastCharacters(whole, SHOWN_CHARACTERS)}` : whole;
     const isLate = performance.now() - startedAt >= seconds * 1000;
     return isLate ? { output: `${output}\n${tooLate}`.trim() } : { exitCode, output };

@@ -21,6 +21,7 @@ test('a service appears on the loopback, and opens no other port of its host', a
   });
   const curl = async (...args) => (await sandbox.exec(['curl', '-s', ...args])).stdout;
   expect(await curl('http://localhost:5432')).toBe('rows');
+  expect(await curl('--noproxy', '', 'http://localhost:5432')).toBe('rows');
   expect(await curl('--noproxy', '', other.url)).toContain('not among the allowed hosts');
   expect(sandbox.events).toContainEqual({ type: 'network_allowed', host: '127.0.0.1', port: service.port });
   sandbox.networkFailures();

@@ -45,7 +45,7 @@ export class Network {
     const services = policy.services.map(parseService);
     const named = [...registries, ...services.map(({ host, port }) => `${host}:${port}`)];
     this.#options = options;
-    this.#egress = { policy, named, hostEnv, journal };
+    this.#egress = { policy, named, services: this.#services, hostEnv, journal };
     this.#remotes = policy.gitRemotes.map(parseGitRemote);
     // Programs do not use a proxy for localhost, so a port that is named there gets the same port inside.
     for (const entry of policy.mode === 'none' ? [] : [...policy.allowHosts, ...registries]) {

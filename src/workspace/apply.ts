@@ -21,6 +21,8 @@ import { unsafeForGit } from './unsafe-for-git.js';
 export interface AgentsWork {
   /** Checkpoints of the agent's files, from when they last agreed with the user's to now. */
   versions: string[];
+  /** The index among them of the last rewind's, or 0. What came before it is no ancestor of the agent's files. */
+  rewoundAt: number;
   /** Paths whose content the last of them does not have. */
   stale: ReadonlySet<string>;
   /** Whether the user's own edits showed among them, as they do through an overlay. */
@@ -39,10 +41,10 @@ export interface Merged {
 }
 
 export async function planApply(shell: Shell, place: Place, work: AgentsWork, limits: Limits): Promise<Merged> {
-  const { versions, stale, showsUsers } = work;
+  const { versions, rewoundAt, stale, showsUsers } = work;
   const [base = EMPTY, last = EMPTY] = [versions[0], versions.at(-1)];
   const changed = await compare(shell, base, last);
-  const steps = await stepsThrough(shell, versions);
+  const steps = await stepsThrough(shell, versions.slice(rewoundAt));
   const all = showsUsers ? [...changed, ...takenBack(steps, changed)] : changed;
   const { current, files, unread } = await usersFiles(shell, all, limits);
   const history = new Set(steps.flatMap(({ path, after }) => (after ? [versionOf(path, after)] : [])));

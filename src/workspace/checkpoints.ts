@@ -88,10 +88,10 @@ export class Checkpoints {
 
   /**
    * What it takes to undo the agent's spans, oldest first, and keep what the user changed between and after them.
-   * `current` is what `record` has just returned. The workspace is not changed.
+   * `current` is what `record` has just returned. The workspace is not changed, and no file that `isUsers` will be.
    */
-  planUndo(spans: Span[], current: string): Promise<UndoPlan> {
-    return this.#inTurn(({ shell }) => planUndo(shell, spans, current, this.#skipped));
+  planUndo(spans: Span[], current: string, isUsers = (_path: Buffer) => false): Promise<UndoPlan> {
+    return this.#inTurn(({ shell }) => planUndo(shell, spans, current, this.#skipped, isUsers));
   }
 
   /** Touches only the paths that differ. Refuses, and changes nothing, if that would lose anything unrecorded. */

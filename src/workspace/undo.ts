@@ -18,7 +18,13 @@ export interface UndoPlan {
 type Files = Map<string, Entry | undefined>;
 
 /** `stale` are paths that have changed since the content that `current` has for them. */
-export async function planUndo(shell: Shell, spans: Span[], current: string, stale: Set<string>): Promise<UndoPlan> {
+export async function planUndo(
+  shell: Shell,
+  spans: Span[],
+  current: string,
+  stale: Set<string>,
+  isUsers: (path: Buffer) => boolean,
+): Promise<UndoPlan> {
   const files: Files = new Map((await compare(shell, EMPTY, current)).map(({ path, after }) => [path, after]));
   const leftOut = await leftOutOf(shell, spans);
   const edits: Files = new Map();
@@ -28,7 +34,10 @@ export async function planUndo(shell: Shell, spans: Span[], current: string, sta
       const now = edits.has(path) ? edits.get(path) : files.get(path);
       if (conflicts.has(path) || isSame(now, before)) continue;
       // A file that only came into view was not made by the agent.
-      const mustStay = isListed(path, stale) || (!before && isListed(path, leftOut));
+      const mustStay =
+        isListed(path, stale) ||
+        (now !== undefined && isUsers(Buffer.from(path, 'latin1'))) ||
+        (!before && isListed(path, leftOut));
       if (mustStay) conflicts.add(path);
       else if (isSame(now, after)) edits.set(path, before);
       else {

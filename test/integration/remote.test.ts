@@ -107,6 +107,27 @@ test('after the link drops, the changes still come back and the sandbox starts a
   expect(await sandbox.sh('cat made; echo "agent:$SSH_AUTH_SOCK"')).toBe('kept\nagent:\n');
 });
 
+test('neither gc nor delete removes work that has not come back', async () => {
+  const machine = await startSshd();
+  onTestFinished(() => machine.stop());
+  const { box } = sceneOn(machine);
+  const model = await scriptedModel([sh('echo work > precious; sleep 99')]);
+  const { child, output, done } = start(box, ['run', 'Go.', ...REMOTE, ...modelFlags(model)]);
+  await until(() => box.sh(`find ${machine.home} -name precious`) !== '');
+  child.kill('SIGKILL');
+  await done;
+  // A rewind leaves it idle, as a run that has lost its machine does.
+  await glovebox(box, 'rewind', output.id(), '--to', '2', '--yes');
+  for (const command of [
+    ['gc', '--idle', '0'],
+    ['delete', output.id()],
+  ]) {
+    expect(await glovebox(box, ...command)).toMatchObject({ code: 1, stderr: expect.stringContaining('Resume it') });
+  }
+  await glovebox(box, 'resume', output.id(), 'Go on.');
+  expect([box.text('precious'), (await glovebox(box, 'gc', '--idle', '0')).code]).toEqual(['work\n', 0]);
+});
+
 test('a far folder that was removed is filled again', async () => {
   const { box, open } = sceneOn(far);
   const sandbox = await open({ id: 'removed' });

@@ -34,9 +34,13 @@ export default async function rewind(
   return EXIT.finished;
 }
 
-function printPlan({ workspace, to, changes, conflicts, unattributed, isComplete }: RewindPlan): void {
+function printPlan({ workspace, mode, to, changes, conflicts, unattributed, isComplete }: RewindPlan): void {
   print(`The conversation goes back to just after event ${to}.\n`, 'bold');
-  print(changes.length > 0 ? `In ${workspace}:\n` : 'No file changes.\n');
+  print(
+    changes.length > 0
+      ? `In ${mode === 'mount' ? '' : `the agent's ${mode} of `}${workspace}:\n`
+      : 'No file changes.\n',
+  );
   printChanges(changes, VERBS);
   if (conflicts.length > 0) {
     print('These stay as they are, since you changed them too or no checkpoint has them:\n', 'yellow');

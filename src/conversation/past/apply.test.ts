@@ -77,6 +77,32 @@ test("the user's edits that showed through an overlay are not taken for the agen
   expect([box.text('a'), box.text('b'), box.has('c'), box.has('notes')]).toEqual(['ours\n', 'later\n', true, false]);
 });
 
+test.for([false, true])(
+  'a rewind and an apply keep what the user did during the run (applied before: %s)',
+  async (wasApplied, context) => {
+    const box = scratchFor('overlay', { c: 'one\n', d: '1\n2\n3\n4\n5\n' }, context);
+    const meanwhile = () => box.sh('echo mine | tee -a c > mine; sed -i s/1/one/ d') ?? '';
+    const turns = [sh('echo agent > b'), () => meanwhile() || sh('cat d'), sh(wasApplied ? 'true' : 'echo 6 >> d')];
+    const { home, id } = await worked(box, turns);
+    if (wasApplied) await home.apply(id);
+    await home.rewind(id, 1);
+    await home.apply(id);
+    expect([box.has('b'), ...['mine', 'c', 'd'].map(box.text)]).toEqual([
+      false,
+      'mine\n',
+      'one\nmine\n',
+      'one\n2\n3\n4\n5\n',
+    ]);
+  },
+);
+
+test('unapplied work is deleted only by force', async (context) => {
+  const { home, id } = await worked(scratchFor('copy', {}, context), [sh('touch made')]);
+  await expect(home.delete(id)).rejects.toThrow('not been applied');
+  await home.delete(id, { force: true });
+  expect(await home.list()).toEqual([]);
+});
+
 test('what git would obey is left out, and named each time', async (context) => {
   const box = scratchFor('copy', { 'inner/a': '' }, context);
   box.sh(`git init -q; git config include.path ../shared.config; git config filter.x.clean 'sh scripts/clean -q'

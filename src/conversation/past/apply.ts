@@ -74,8 +74,10 @@ async function applySince(
   // After a crash, the last checkpoint lacks the last action.
   const own = await openCheckpoints(id, { ...place, mode }, home.env);
   const now = await own.recordWithRest(new Date(layer.time)).finally(() => own.close());
-  const later = checkpoints.filter(({ seq }) => seq > agreed.seq).map((checkpoint) => checkpoint.id);
-  const work = { versions: [agreed.tree, ...later, now.id], stale: now.stale, showsUsers: layer.kind === 'overlay' };
+  const later = checkpoints.filter(({ seq }) => seq > agreed.seq);
+  const versions = [agreed.tree, ...later.map((checkpoint) => checkpoint.id), now.id];
+  const rewoundAt = later.findLastIndex(({ by }) => by === 'rewind') + 1;
+  const work = { versions, rewoundAt, stale: now.stale, showsUsers: layer.kind === 'overlay' };
   const service = { settings: sandbox, workspace, privateFolder: privateFolderOf(id, home.env), hostEnv: home.env };
   const commits = await bundleCommits(service, layer, mode === 'clone');
 

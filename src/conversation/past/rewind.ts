@@ -1,9 +1,12 @@
 // Takes files and conversation back to just after an event. The log only grows, and the files as they stood are
 // recorded first, so a rewind can itself be rewound.
+import { lstatSync } from 'node:fs';
 import { relative } from 'node:path';
 import type { BodyOf } from '../../events/events.js';
+import type { WorkspaceMode } from '../../events/settings.js';
 import { UsageError } from '../../host/errors.js';
-import { contains } from '../../host/folders.js';
+import { contains, privateFolderOf } from '../../host/folders.js';
+import { layerFolder, readLayer, writtenOf } from '../../sandbox/modes/layer.js';
 import { checkWorkspace } from '../../sandbox/workspace.js';
 import { type Change, type Checkpoints, EMPTY, type Span, type UndoPlan } from '../../workspace/checkpoints.js';
 import { skipPendingCalls } from '../gate.js';
@@ -17,6 +20,8 @@ import { checkSeq, ROOMY, recordsOf } from './records.js';
 
 export interface RewindPlan {
   workspace: string;
+  /** In any but `mount`, the files are the agent's own version of the workspace. */
+  mode: WorkspaceMode;
   to: number;
   /** The last event now. A rewind to it takes this rewind back. */
   from: number;
@@ -63,11 +68,23 @@ export async function rewind(
       files = await openCheckpoints(id, { ...settings, workspace, checkpoints: ROOMY }, home.env);
     }
     const now = files && { id: (await files.record()).id, ...authorshipBetweenRuns(state) };
-    const undo = files && now && (await planFiles(files, [...records.checkpoints, now], { to, all, log }));
+    const undo =
+      files &&
+      now &&
+      (await planFiles(files, [...records.checkpoints, now], { to, all, log, isUsers: await usersIn(home, id, to) }));
     const isComplete = state.lastEffect <= to || (first !== undefined && first.after <= to);
     const { changes = [], conflicts = [], unattributed = [] } = undo ?? {};
     const from = state.seq + (now ? 1 : 0);
-    const plan = { workspace: settings.workspace, to, from, changes, conflicts, unattributed, isComplete };
+    const plan = {
+      workspace: settings.workspace,
+      mode: settings.mode,
+      to,
+      from,
+      changes,
+      conflicts,
+      unattributed,
+      isComplete,
+    };
     if (confirm && !(await confirm(plan))) return undefined;
 
     if (now && undo) {
@@ -91,7 +108,7 @@ export async function rewind(
 async function planFiles(
   files: Checkpoints,
   checkpoints: Checkpoint[],
-  { to, all, log }: { to: number; all: boolean; log: Log },
+  { to, all, log, isUsers }: { to: number; all: boolean; log: Log; isUsers(path: Buffer): boolean },
 ): Promise<UndoPlan & Pick<RewindPlan, 'unattributed'>> {
   const now = checkpoints.at(-1)?.id ?? EMPTY;
   const later = checkpoints.flatMap((next, index): (Span & Checkpoint)[] => {
@@ -105,7 +122,7 @@ async function planFiles(
       `No checkpoint shows the files at event ${to}. Rewind to ${around.since} or to ${around.after}.`,
     );
   }
-  const undo = await files.planUndo(all ? later : later.filter((span) => !gaps.includes(span)), now);
+  const undo = await files.planUndo(all ? later : later.filter((span) => !gaps.includes(span)), now, isUsers);
   const unattributed = new Set<string>();
   for (const gap of all ? [] : gaps) {
     for (const { path } of await files.changes(gap.from, gap.to)) unattributed.add(path);
@@ -125,4 +142,14 @@ async function editedAfter(seq: number, log: Log): Promise<string[]> {
     if (edit && contains(workspace, edit.path)) paths.push(relative(workspace, edit.path));
   }
   return paths;
+}
+
+/** Through the kernel's overlay the user's edits show during a run, but what the agent has written is known exactly. */
+async function usersIn(home: Home, id: string, to: number): Promise<(path: Buffer) => boolean> {
+  const layer = readLayer(layerFolder(privateFolderOf(id, home.env), 'workspace'));
+  // What the agent did before a fork lies in the fork's own folder, below the overlay.
+  const isBeforeFork = (await home.eventsOfType(id, 'copied')).some(({ seq }) => seq > to);
+  if (layer?.kind !== 'overlay' || isBeforeFork) return () => false;
+  const upper = Buffer.from(`${writtenOf(layer)}/`);
+  return (path) => !lstatSync(Buffer.concat([upper, path]), { throwIfNoEntry: false });
 }

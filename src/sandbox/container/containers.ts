@@ -34,7 +34,8 @@ export function containers(named?: EngineName, whyNotBubblewrap?: string): Backe
     description: DESCRIPTION,
     async attach(spec) {
       // A conversation stays with the engine that has its packages.
-      const order = named ? names : [...new Set([...enginesUsed(spec), ...names])];
+      const used = named ? [] : enginesUsed(spec);
+      const order = used.length > 0 ? used : names;
       const { engine, ...attachment } = await attach(order, spec).catch(explain);
       chosen = engine;
       return attachment;

@@ -25,11 +25,12 @@ interface Search {
 /** The first of `names` that works. `onFound` may begin work that need not wait for the engine's answer. */
 export async function findEngine(
   names: readonly EngineName[],
-  { hostEnv, workspace, signal }: Search,
+  { hostEnv, workspace, signal, warn }: Search & { warn?(text: string): void },
   onFound?: (client: Client) => void,
 ): Promise<Engine> {
   const reasons: string[] = [];
   let isInstalled = false;
+  let silent: string | undefined;
   for (const name of names) {
     const client = Client.find(name, hostEnv, workspace);
     try {
@@ -37,10 +38,13 @@ export async function findEngine(
       isInstalled = true;
       const asked = askFacts(client, signal);
       onFound?.(client);
-      return engineOf(client, await asked);
+      const engine = engineOf(client, await asked);
+      if (silent) warn?.(`Using ${name}, since the engine before it does not answer. ${silent}`);
+      return engine;
     } catch (error) {
       signal.throwIfAborted();
       reasons.push(messageOf(error));
+      if (client) silent = messageOf(error);
     }
   }
   throw new NoEngine(reasons.join('\n'), isInstalled);

@@ -47,6 +47,8 @@ export function agentOptions(facts: Facts, { runtime, joinNetwork }: SandboxSett
   }
   return [
     ...confinement(facts, joinNetwork),
+    // The engines' 64 MB is too little for a browser. Only what is used counts towards the memory limit.
+    '--shm-size=1g',
     ...['--hostname=glovebox', '--add-host=glovebox:127.0.0.1'],
     ...(facts.isRootTheUser ? FOR_PACKAGES.map((name) => `--cap-add=${name}`) : []),
     ...(runtime ? [`--runtime=${runtime}`] : []),

@@ -18,6 +18,8 @@ export interface EgressOptions {
   policy: Pick<NetworkPolicy, 'mode' | 'allowHosts'>;
   /** Further hosts that the user has named, such as registries and services, as `HOST:PORT`. */
   named: string[];
+  /** What lies behind the ports of the sandbox's own loopback. */
+  services?: ReadonlyMap<number, Destination>;
   hostEnv: Environment;
   journal: Journal;
 }

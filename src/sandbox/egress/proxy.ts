@@ -37,6 +37,7 @@ interface Client {
 
 export class EgressProxy {
   #gate: Gate;
+  #services: EgressOptions['services'];
   #journal: Journal;
   #clients = new Map<Duplex, Client>();
   #outgoing = 0;
@@ -45,6 +46,7 @@ export class EgressProxy {
   #server = createServer({ maxHeaderSize: MAX_HEADER_BYTES, requireHostHeader: false });
 
   constructor(options: EgressOptions) {
+    this.#services = options.services;
     this.#gate = new Gate(options);
     this.#journal = options.journal;
     setMaxListeners(MAX_CONNECTIONS, this.#closing.signal);
@@ -100,9 +102,15 @@ export class EgressProxy {
       connection.write('HTTP/1.1 200 Connection established\r\n\r\n');
       socket.write(early);
     };
-    await this.#splice(connection, { host, port }, greet).catch((error: unknown) => {
+    await this.#splice(connection, this.#meant({ host, port }), greet).catch((error: unknown) => {
       answer(connection, ...this.#failure(error, { host, port }));
     });
+  }
+
+  /** A program that ignores NO_PROXY asks for a service by its place inside. */
+  #meant(asked: Destination): Destination {
+    const isInside = ['localhost', '127.0.0.1'].includes(asked.host);
+    return (isInside && this.#services?.get(asked.port)) || asked;
   }
 
   async #splice(connection: Duplex, destination: Destination, onOpen: (socket: Socket) => void): Promise<void> {
@@ -124,7 +132,7 @@ export class EgressProxy {
     const [, authority = '', rest = ''] = /^http:\/\/([^/?#]+)(.*)$/i.exec(request.url ?? '') ?? [];
     const parsed = parseHost(authority);
     if (!parsed) return respond(response, 400, USAGE);
-    const destination = { host: parsed.host, port: parsed.port ?? 80 };
+    const destination = this.#meant({ host: parsed.host, port: parsed.port ?? 80 });
     try {
       const { socket, upstream } = await this.#open(connection, destination, 'http:');
       response.on('close', () => socket.destroy());

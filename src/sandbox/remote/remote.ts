@@ -1,6 +1,6 @@
 // The sandbox is on another machine, under that machine's bubblewrap or engine. The proxy and checkpoints stay here.
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import type { SandboxSettings } from '../../events/settings.js';
@@ -42,6 +42,8 @@ const Visit = z.object({
   image: z.string().optional(),
   workspace: z.string(),
 });
+
+const UNSYNCED = 'unsynced';
 
 export function remote(): Backend {
   return { name: 'remote', isolated: true, description: DESCRIPTION, attach, startService, destroy };
@@ -100,6 +102,9 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
     spec.stage(`Starting the sandbox on ${address}`);
     return link.ask({ op: 'attach', settings: settingsThere(settings, image), mounts: plan.mounts }, Started, onNote);
   });
+  // From here until a last exchange, the far copy may hold the only version of the agent's work.
+  const unsynced = join(folder, UNSYNCED);
+  writeFileSync(unsynced, '');
   const stream = link.open({ op: 'stream' });
   stream.onNote = (note) => onNote({ warning: Note.safeParse(note).data?.warning });
 
@@ -110,6 +115,7 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
       if (!link.isLost) throw error;
       const another = await connect(unwatched(settings));
       await sync.run(another).finally(() => another.close());
+      rmSync(unsynced, { force: true });
     }
   };
   const stillThere = (error: unknown): string =>
@@ -124,6 +130,7 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
       if (link.isLost) return;
       failure = await link.ask({ op: 'stop' }, Text);
       await sync.run(link);
+      rmSync(unsynced, { force: true });
     } catch (error) {
       spec.warn(stillThere(error));
     } finally {
@@ -185,6 +192,9 @@ async function destroy({ settings, privateFolder, hostEnv }: SandboxPlace): Prom
     const visit = readRecord(join(visits, each, 'visit.json'), Visit);
     if (!visit) continue;
     const { address, name, image, workspace } = visit;
+    if (existsSync(join(visits, each, UNSYNCED))) {
+      throw new GloveboxError(`Its latest changes may be only on ${address}. Resume it to bring them here.`);
+    }
     const watch = unwatched(settings);
     const link = new Link(address, await launch({ address, hostEnv, workspace }, name, watch));
     await orClose(link, watch.signal, () =>
