@@ -22,6 +22,16 @@ function openTerminal(box = scratch({ 'sub/x': '' }), options = {}) {
 }
 
 describe('state', () => {
+  test.each([0, 1, 2, 4])('a state that a kill cut off after %i lines leaves a shell that works', async (count) => {
+    const { sh, sandbox } = openTerminal();
+    await sh('true');
+    await sh('true');
+    const lines = String(await sandbox.files.read('/tmp/.glovebox-shell')).split('\n');
+    await sandbox.stop();
+    await sandbox.files.write('/tmp/.glovebox-shell', lines.slice(0, count).join('\n'));
+    expect(await sh('printenv HOME')).toContain('/run/glovebox/home\n[exit code 0]');
+  });
+
   test('a command is not run in the workspace when the directory that it was meant for is gone', async () => {
     const { sh, box } = openTerminal(scratch({ kept: '', 'build/x': '' }));
     await sh('cd build; rm -r ../build');

@@ -37,9 +37,9 @@ unset HISTFILE MAIL MAILPATH; PS1= PS2=
 __glovebox_save() {
   command alias __glovebox_directory="\${PWD-}"
   command alias __glovebox_directory
-  command printf '%s\\n' 'cd -- "$__glovebox_directory" || return 2' '[ "$1" = ${environmentId} ] || return 1'
+  command printf '%s\\n' 'cd -- "$__glovebox_directory" || return 7' '[ "$1" = ${environmentId} ] || return 1'
   ${secretNames.length > 0 ? `(unset ${secretNames.join(' ')}; export -p)` : 'export -p'}
-  command printf 'return 0\\n'
+  command printf 'return 9\\n'
 } 1<>${file}
 __glovebox_load() { . ${file}; }
 __glovebox_discard() {
@@ -57,14 +57,14 @@ __glovebox_done() {
   return "$2"
 }
 trap __glovebox_save EXIT
-if [ ! -e ${file} ]; then
+if [ ! -s ${file} ]; then
   ${printMarker(nonce, 'fresh')}
-elif (__glovebox_load ${environmentId}); then
+elif (__glovebox_load ${environmentId}); __glovebox_status=$?; [ $__glovebox_status = 9 ]; then
   unset ${inherited.join(' ')}
   __glovebox_load ${environmentId}
   ${printMarker(nonce, 'restored')}
-elif [ $? = 1 ]; then
-  __glovebox_load ${environmentId}
+elif [ $__glovebox_status != 7 ]; then
+  __glovebox_load none
   ${printMarker(nonce, 'lost')}
 else
   ${printMarker(nonce, 'displaced')}

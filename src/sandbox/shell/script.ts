@@ -49,6 +49,7 @@ function launchCommand(nonce: string): [string, ...string[]] {
  * the variables only if it was started with the same environment. Secrets stay out of it. Reports an `Inheritance`.
  *
  * The file is overwritten in place, which costs the disk less than truncating it; its `return` skips what is left over.
+ * A kill can cut it short, so only status 9, from its last line, means that it is whole. 7 is a directory that is gone.
  * `set -e` ends with its command: left on, it would end the shell at some later, unrelated failure.
  * A shell that has lost its terminal is about to be killed, so it ends now and not in the middle of the next command.
  */
@@ -59,10 +60,10 @@ function setUp(nonce: string, { stateFile, environmentId, secretNames }: Surroun
 unset HISTFILE MAILCHECK PROMPT_COMMAND TMOUT; PS1= PS2=
 true </dev/tty; readonly __glovebox_has_terminal=$?
 __glovebox_save() {
-  builtin printf 'builtin cd -- %q || return 2\\n' "\${PWD-}"
+  builtin printf 'builtin cd -- %q || return 7\\n' "\${PWD-}"
   builtin echo '[[ $1 == ${environmentId} ]] || return 1'
   ${secrets ? `(builtin unset ${secrets}; builtin export -p)` : 'builtin export -p'}
-  builtin echo 'return 0'
+  builtin echo 'return 9'
 } 1<>${file}
 __glovebox_done() {
   builtin set +e
@@ -74,14 +75,14 @@ __glovebox_done() {
 }
 readonly -f __glovebox_save __glovebox_done
 trap __glovebox_save EXIT
-if [[ ! -e ${file} ]]; then
+if [[ ! -s ${file} ]]; then
   ${printMarker(nonce, 'fresh')}
-elif (source ${file} ${environmentId}); then
+elif (source ${file} ${environmentId}); __glovebox_status=$?; [[ $__glovebox_status == 9 ]]; then
   for __glovebox_name in $(compgen -e); do [[ ' ${secrets} ' == *" $__glovebox_name "* ]] || unset $__glovebox_name; done
   source ${file} ${environmentId}
   ${printMarker(nonce, 'restored')}
-elif [[ $? == 1 ]]; then
-  source ${file} ${environmentId}
+elif [[ $__glovebox_status != 7 ]]; then
+  source ${file} none
   ${printMarker(nonce, 'lost')}
 else
   ${printMarker(nonce, 'displaced')}
