@@ -3,8 +3,10 @@ import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { glovebox } from '../../test/support/cli.js';
 import { converse } from '../../test/support/conversation.js';
+import { asEvents } from '../../test/support/logs.js';
 import { scratch } from '../../test/support/scratch.js';
 import { say, sh } from '../../test/support/scripted-model.js';
+import { Home } from './home.js';
 
 test('it clears an idle sandbox, keeps history and unapplied work, and the model is told', async () => {
   const box = scratch();
@@ -36,4 +38,21 @@ test('a folder of no conversation goes only if it is old and holds no work', asy
   await glovebox(box, 'gc');
   expect(['new', 'old', 'worked'].map((name) => existsSync(folder(name)))).toEqual([true, false, true]);
   expect((await glovebox(box, 'gc', '--idle', '7')).code).toBe(2);
+});
+
+test('the sandboxes of 200 finished runs go, and every log stays', async () => {
+  const box = scratch();
+  await using home = await Home.open({ env: box.env });
+  const ids = Array.from({ length: 200 }, (_, k) => `${k}`.padStart(12, '0'));
+  const homeOf = (id) => `${box.env.GLOVEBOX_HOME}/sandboxes/${id}/home`;
+  const digest = { title: '', workspace: box.workspace, status: 'finished', steps: 0, cost: 0 };
+  for (const id of ids) {
+    const lease = await home.store.create(id, digest);
+    await lease.append({ events: asEvents([{ type: 'message', text: id }]), taken: [], digest });
+    await lease.release();
+    mkdirSync(`${homeOf(id)}/.cache`, { recursive: true });
+  }
+  expect((await home.gc()).filter(({ fault }) => !fault)).toHaveLength(200);
+  expect(ids.map(homeOf).filter(existsSync)).toEqual([]);
+  for (const id of ids) expect(await home.eventsOfType(id, 'message')).toMatchObject([{ text: id }]);
 });
