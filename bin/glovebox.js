@@ -4,4 +4,5 @@ if (major < 20 || (major === 20 && minor < 19)) {
   console.error(`glovebox: this is Node ${process.versions.node}. Install Node 20.19 or later.`);
   process.exit(1);
 }
-process.getBuiltinModule('node:module').createRequire(import.meta.url)('../dist/cli.cjs');
+const { bundle, compile } = await import('./compiled.js');
+compile().script.runInThisContext()(process.getBuiltinModule('node:module').createRequire(bundle), bundle);

@@ -1,13 +1,21 @@
 // Builds dist/. With --types it also writes the type declarations, which only the published package needs.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { compile } from '../bin/compiled.js';
 import { buildCommandLine, buildFar, buildGuest, buildSdk } from './bundle.js';
 import { root } from './dependencies.js';
 import { noticesFor } from './notices.js';
 
 const [sdk, commandLine] = await Promise.all([buildSdk(), buildCommandLine(), buildGuest(), buildFar()]);
 writeFileSync(join(root, 'dist', 'THIRD-PARTY-NOTICES.txt'), noticesFor([sdk, ...commandLine]));
+
+const { script, cache } = compile();
+writeFileSync(`${cache}.${process.pid}`, script.createCachedData());
+renameSync(`${cache}.${process.pid}`, cache);
+for (const name of readdirSync(join(root, 'dist'))) {
+  if (name.endsWith('.cache') && name !== basename(cache)) rmSync(join(root, 'dist', name), { force: true });
+}
 
 for (const name of readdirSync(join(root, 'dist', 'chunks'))) {
   if (!sdk.outputs[`dist/chunks/${name}`]) rmSync(join(root, 'dist', 'chunks', name), { force: true });

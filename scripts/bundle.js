@@ -1,8 +1,10 @@
 // The bundles: the guest, which runs inside the sandbox, the SDK, and the command line.
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { appendFileSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
+import { bundle as commandLine } from '../bin/compiled.js';
 import { root } from './dependencies.js';
 
 /**
@@ -43,6 +45,8 @@ async function bundle(options) {
     // A run that is under way never sees half a file.
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(`${path}.${process.pid}`, contents);
+    if (path === commandLine)
+      appendFileSync(`${path}.${process.pid}`, `//${createHash('sha256').update(contents).digest('hex')}`);
     renameSync(`${path}.${process.pid}`, path);
   }
   return metafile;
