@@ -14,11 +14,11 @@ const large = Number(process.argv[2] ?? 50_000);
 if (!Number.isInteger(large) || large < 1) throw new Error('Usage: node bench/checkpoints.js [FILES]');
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'glovebox-bench-')));
 
-/** @returns {Promise<typeof import('../src/workspace/checkpoints.js') & typeof import('../src/sandbox/backends.js') & typeof import('../src/sandbox/settings.js')>} */
+/** @returns {Promise<typeof import('../src/workspace/checkpoints.js') & typeof import('../src/sandbox/backends/backends.js') & typeof import('../src/sandbox/settings.js')>} */
 async function load() {
   const outfile = join(root, 'checkpoints.mjs');
   const contents =
-    "export * from './workspace/checkpoints.ts'; export * from './sandbox/backends.ts'; export * from './sandbox/settings.ts';";
+    "export * from './workspace/checkpoints.ts'; export * from './sandbox/backends/backends.ts'; export * from './sandbox/settings.ts';";
   const resolveDir = fileURLToPath(new URL('../src', import.meta.url));
   await build({ stdin: { contents, resolveDir }, bundle: true, format: 'esm', platform: 'node', outfile });
   return import(pathToFileURL(outfile).href);

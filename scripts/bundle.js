@@ -90,9 +90,9 @@ export async function buildDriver() {
  * @returns {Promise<void>}
  */
 export async function buildFar() {
-  const path = join(root, 'src/sandbox/remote/far-mounts.ts');
+  const path = join(root, 'src/sandbox/backends/remote/far-mounts.ts');
   await bundle({
-    entryPoints: ['src/sandbox/remote/far.ts'],
+    entryPoints: ['src/sandbox/backends/remote/far.ts'],
     outfile: 'dist/far.cjs',
     format: 'cjs',
     define: { 'import.meta.url': 'ownUrl' },

@@ -13,7 +13,6 @@ export type { Automation, AutomationRun } from './api/automations.js';
 export { Automations, type AutomationsOptions, type RunAutomationOptions } from './automation/automations.js';
 export { type IssueOptions, type IssueResult, runIssue } from './automation/publish/issue.js';
 export type { Published } from './automation/publish/job.js';
-export type { Answer, ApprovalRequest, Approve } from './conversation/approval.js';
 export {
   type AttemptsOptions,
   type AttemptsResult,
@@ -24,20 +23,21 @@ export {
 export type { Attempt, Standings } from './conversation/attempts/standings.js';
 export type { Backup, BackupContents, BackupOptions } from './conversation/backup/backup.js';
 export { backUp, checkBackup, moveToPostgres, restore } from './conversation/backup/lazy.js';
+export type { Answer, ApprovalRequest, Approve } from './conversation/calls/approval.js';
 export {
   Conversation,
   type RunOptions,
   type RunResult,
 } from './conversation/conversation.js';
-export type { GcOptions, Reclaimed } from './conversation/gc.js';
+export type { Metrics, Spending } from './conversation/folds/metrics.js';
 export { Home, type MessageOptions } from './conversation/home.js';
-export type { Metrics, Spending } from './conversation/metrics.js';
 export type { Applied, ApplyOptions } from './conversation/past/apply.js';
 export type { ExportOptions, ImportOptions } from './conversation/past/archive.js';
 export type { Branched } from './conversation/past/branch.js';
 export type { Copy } from './conversation/past/copy.js';
 export type { DiffOptions } from './conversation/past/diff.js';
 export type { ForkOptions } from './conversation/past/fork.js';
+export type { GcOptions, Reclaimed } from './conversation/past/gc.js';
 export type { Difference, Replay, ReplayOptions } from './conversation/past/replay.js';
 export type { RewindOptions, RewindPlan } from './conversation/past/rewind.js';
 export type { ConversationOptions, WorkspaceOptions } from './conversation/settings.js';

@@ -1,8 +1,8 @@
 // Whatever has happened to a log, the next request must be one that the provider takes.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Rewinds } from '../src/conversation/folds/rewinds.js';
 import { closePendingCalls, skipPendingCalls } from '../src/conversation/gate.js';
-import { Rewinds } from '../src/conversation/rewinds.js';
 import { emptyState, fold } from '../src/conversation/state.js';
 import { asEvents } from './support/logs.js';
 import { encodeFor, PROTOCOL_MODELS, violationsIn } from './support/protocols.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { TEMPLATES } from '../../src/automation/templates.js';
+import { TEMPLATES } from '../../src/automation/definition/templates.js';
 import { readFile, textAt, withText } from './file.js';
 import { triggerInWords } from './words.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Rewinds } from '../../src/conversation/rewinds.js';
+import { Rewinds } from '../../src/conversation/folds/rewinds.js';
 import { inForce, isSameRow, rowsOf } from './rows.js';
 
 const numbered = (...bodies) => bodies.map((body, index) => ({ seq: index + 1, ...body }));

@@ -5,7 +5,7 @@ import { standingsOf } from '../conversation/attempts/standings.js';
 import { DEFAULT_LIMITS } from '../conversation/settings.js';
 import { GloveboxError } from '../host/errors.js';
 import type { Claim } from './claim.js';
-import type { Definition } from './file.js';
+import type { Definition } from './definition/file.js';
 import { brief, costOf } from './outcome.js';
 import type { Outcome } from './record.js';
 import { LEAST_DOLLARS } from './rules.js';

@@ -10,7 +10,7 @@ import type { Home } from '../conversation/home.js';
 import { AutomationConflict, Book } from './book.js';
 import { carry } from './carry.js';
 import { Claim, isClaimed } from './claim.js';
-import { definitionOf, parseAutomation } from './file.js';
+import { definitionOf, parseAutomation } from './definition/file.js';
 import { LocalRunner } from './local-runner.js';
 import { sendNotices } from './notify.js';
 import { Registry } from './registry.js';

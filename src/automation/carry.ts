@@ -11,7 +11,7 @@ import { LEASE_MS } from '../store/owner.js';
 import { BranchTaken } from '../workspace/branch.js';
 import { attemptAll } from './attempts.js';
 import { type Claim, ClaimLost } from './claim.js';
-import { type Definition, definitionOf } from './file.js';
+import { type Definition, definitionOf } from './definition/file.js';
 import { brief, costOf, hasTask, lastRunOf } from './outcome.js';
 import { isForgePassing, type Publishing, publishingOf } from './publishing.js';
 import type { Outcome } from './record.js';

@@ -3,7 +3,7 @@ import { GloveboxError } from '../host/errors.js';
 import { LEASE_MS, liveOwner, thisProcess } from '../store/owner.js';
 import type { RecordChange } from '../store/records.js';
 import type { Book } from './book.js';
-import { definitionOf } from './file.js';
+import { definitionOf } from './definition/file.js';
 import { type Notice, type Open, type Outcome, type Run, type Standing, shownRun } from './record.js';
 import { allowanceFor, noteEnd, whyQueued } from './rules.js';
 

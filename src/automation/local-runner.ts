@@ -12,7 +12,7 @@ import type { Event } from '../events/events.js';
 import { UsageError } from '../host/errors.js';
 import { type Environment, homeFolder } from '../host/folders.js';
 import type { AutomationsOptions } from './automations.js';
-import type { Definition } from './file.js';
+import type { Definition } from './definition/file.js';
 import type { Author, Changes, Runner, RunRequest } from './runner.js';
 
 export class LocalRunner implements Runner {

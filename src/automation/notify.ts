@@ -5,7 +5,7 @@ import { dollars, shorten } from '../host/text.js';
 import { guardedFetch } from '../mcp/fetch.js';
 import { PrivateAddress } from '../sandbox/egress/gate.js';
 import type { Book } from './book.js';
-import { definitionOf, type Notify } from './file.js';
+import { definitionOf, type Notify } from './definition/file.js';
 import type { Notice, Standing } from './record.js';
 import { type Runner, secretFor } from './runner.js';
 

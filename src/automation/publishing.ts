@@ -3,10 +3,10 @@ import { type Forge, ForgeError } from '../forge/forge.js';
 import { openForge } from '../forge/open.js';
 import { PRIVATE_HOSTS } from '../host/private-hosts.js';
 import { Book } from './book.js';
-import type { Definition } from './file.js';
+import type { Definition } from './definition/file.js';
+import type { Repository } from './definition/repository.js';
 import { discard, type Prepared, type Published, prepare, publish, type Site } from './publish/steps.js';
 import type { Run } from './record.js';
-import type { Repository } from './repository.js';
 import { type Author, type Runner, secretFor } from './runner.js';
 
 export interface Publishing {

@@ -4,14 +4,14 @@ import { MAX_AUTOMATION_BYTES } from '../api/automations.js';
 import { messageOf, UsageError } from '../host/errors.js';
 import { withCommas } from '../host/text.js';
 import { AutomationConflict, type Book } from './book.js';
-import { type Definition, definitionOf, parseAutomation } from './file.js';
-import { takeIn } from './intake.js';
+import { type Definition, definitionOf, parseAutomation } from './definition/file.js';
+import { describeTriggers } from './definition/triggers.js';
+import { takeIn } from './intake/intake.js';
+import { ticksAfter } from './intake/schedule.js';
 import { forgeOf } from './publishing.js';
 import { type Run, type Standing, type Subject, shownRun } from './record.js';
 import { spentToday, whyQueued } from './rules.js';
 import { type Author, type Runner, secretFor } from './runner.js';
-import { ticksAfter } from './schedule.js';
-import { describeTriggers } from './triggers.js';
 
 const MAX_AUTOMATIONS = 500;
 const NEXT_RUNS = 5;

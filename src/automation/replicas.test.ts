@@ -5,7 +5,7 @@ import { scratch } from '../../test/support/scratch.js';
 import { Home } from '../conversation/home.js';
 import { Book } from './book.js';
 import { Claim, ClaimLost } from './claim.js';
-import { tick } from './intake.js';
+import { tick } from './intake/intake.js';
 import { LocalRunner } from './local-runner.js';
 import { bodyOf, sendNotices } from './notify.js';
 import { Registry } from './registry.js';

@@ -1,9 +1,9 @@
 // Whether a trigger makes a run, when that run has its turn, and when an automation switches itself off.
 import { DEFAULT_LIMITS } from '../conversation/settings.js';
 import { counted, dollars, shorten } from '../host/text.js';
-import type { Definition } from './file.js';
+import type { Definition } from './definition/file.js';
+import { localDay } from './intake/schedule.js';
 import type { Open, Outcome, Standing } from './record.js';
-import { localDay } from './schedule.js';
 
 const MAX_OPEN = 200;
 const MAX_SIDE_BY_SIDE = 10;

@@ -4,7 +4,7 @@ import type { UserMessage } from '../choices/text-file.js';
 import type { Home } from '../conversation/home.js';
 import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
-import type { Definition } from './file.js';
+import type { Definition } from './definition/file.js';
 import type { Standing } from './record.js';
 
 /** Whose file it is, which decides what it may use. */

@@ -7,7 +7,7 @@ import { UsageError } from '../host/errors.js';
 import { shorten } from '../host/text.js';
 import { AGENT_NAMES, isCommand } from '../interop/acp/names.js';
 import type { McpServer } from '../mcp/definition.js';
-import { BACKEND_NAMES, type BackendName } from '../sandbox/backends.js';
+import { BACKEND_NAMES, type BackendName } from '../sandbox/backends/backends.js';
 import type { SandboxOptions } from '../sandbox/settings.js';
 import { amount, BadValue, bytes, count, decimal, oneOf, orNone, seconds, wholeNumber } from './values.js';
 

@@ -1,7 +1,7 @@
 // Questions to the person at the terminal. They go to standard error, which leaves standard output to the events.
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Answer } from '../conversation/approval.js';
+import type { Answer } from '../conversation/calls/approval.js';
 
 export const APPROVAL_PROMPT = 'Run it? [y]es, [n]o, or say why not: ';
 const TYPE_AHEAD_MS = 50;

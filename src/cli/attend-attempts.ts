@@ -4,16 +4,16 @@ import { agentFrom, conversationOptions, modelFrom } from '../choices/assemble.j
 import { type Flags, fromFlags, isSameAccount, override } from '../choices/choices.js';
 import type { Choices } from '../choices/options.js';
 import type { UserMessage } from '../choices/text-file.js';
-import type { Approve } from '../conversation/approval.js';
 import { type AttemptsResult, type ResumeAttemptsOptions, runAttempts } from '../conversation/attempts/attempts.js';
+import type { Approve } from '../conversation/calls/approval.js';
 import type { AnyAgent } from '../conversation/driver.js';
 import { Home } from '../conversation/home.js';
 import type { Event } from '../events/events.js';
 import { UsageError } from '../host/errors.js';
-import { printProgress, printStandings } from './attempts-view.js';
 import { askAtTerminal, describe, stopSignal } from './attend.js';
 import { EXIT } from './exit-status.js';
 import { complain, outputClosed, print, printJson } from './output.js';
+import { printProgress, printStandings } from './views/attempts.js';
 
 export type AttemptFlags = Flags & { attempts?: string; attemptModel?: string[] };
 type Watch = Pick<ResumeAttemptsOptions, 'signal' | 'approve' | 'onEvent'>;

@@ -2,13 +2,13 @@
 // exit status.
 
 import type { UserMessage } from '../choices/text-file.js';
-import type { ApprovalRequest, Approve } from '../conversation/approval.js';
+import type { ApprovalRequest, Approve } from '../conversation/calls/approval.js';
 import type { Conversation, RunResult } from '../conversation/conversation.js';
 import { askerOf, wholeAction } from '../events/action-text.js';
 import { GloveboxError } from '../host/errors.js';
-import { nextStep, testWarning } from './closing.js';
 import { EXIT } from './exit-status.js';
 import { complain, outputClosed, printJson } from './output.js';
+import { nextStep, testWarning } from './views/closing.js';
 
 /** A conversation of this process's, or one on a server. */
 type Attended = Pick<Conversation, 'id' | 'settings' | 'on' | 'send' | 'run' | 'pause' | 'close'>;
@@ -79,7 +79,7 @@ function showAsJson(conversation: Attended): undefined {
 }
 
 async function showAsAccount(conversation: Attended): Promise<{ lastRequest: number | undefined }> {
-  const { Account } = await import('./account.js');
+  const { Account } = await import('./views/account.js');
   const account = new Account();
   account.heading(conversation.id, conversation.settings);
   conversation.on('event', (event) => account.event(event));

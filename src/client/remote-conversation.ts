@@ -1,7 +1,7 @@
 // A conversation on a server, with the interface of a local one. Its settings are flags, since no code can be sent.
 import type { Detail, Metrics } from '../api/conversations.js';
 import type { Flags } from '../api/setup.js';
-import { addCharge, NO_METRICS } from '../conversation/metrics.js';
+import { addCharge, NO_METRICS } from '../conversation/folds/metrics.js';
 import type { ConfirmationPolicy } from '../events/confirmation.js';
 import type { BodyOf, ChildDelta, Delta, Event, EventOf, Status } from '../events/events.js';
 import type { Settings } from '../events/settings.js';

@@ -3,7 +3,7 @@
 import { messageOf } from '../host/errors.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import type { Checkpoints } from '../workspace/checkpoints.js';
-import { type Authorship, authorshipBetweenRuns, hasUnrecordedEffect } from './ledger.js';
+import { type Authorship, authorshipBetweenRuns, hasUnrecordedEffect } from './folds/ledger.js';
 import type { Log } from './log.js';
 
 /** Long enough for the request to leave first. */

@@ -4,12 +4,13 @@ import type { BodyOf, ChildDelta, Delta, Event, Status } from '../events/events.
 import type { Settings } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import { checkKeys } from '../host/options.js';
-import type { Answer, ApprovalRequest, Approve } from './approval.js';
+import { takeAnswer, takeMessages, takePolicy } from './between-steps/inbox.js';
+import type { Answer, ApprovalRequest, Approve } from './calls/approval.js';
 import { type AnyAgent, checkShown } from './driver.js';
+import type { Metrics } from './folds/metrics.js';
+import { openApproval } from './folds/story.js';
 import type { MessageOptions } from './home.js';
-import { takeAnswer, takeMessages, takePolicy } from './inbox.js';
 import type { Log } from './log.js';
-import type { Metrics } from './metrics.js';
 import { type Opened, openNew, openStored } from './open.js';
 import { checkAgent } from './parts.js';
 import { checkEnforceable, checkPlan, noticeOfSwitch } from './plan.js';
@@ -17,7 +18,6 @@ import { recover } from './recovery.js';
 import { Repository } from './repository/repository.js';
 import { type Report, runToEnd } from './run.js';
 import type { ConversationOptions } from './settings.js';
-import { openApproval } from './story.js';
 
 export interface RunOptions {
   /** Stops the run at once. It ends as `interrupted` and can be run again. */

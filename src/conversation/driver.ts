@@ -6,8 +6,8 @@ import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
 import type { Backend } from '../sandbox/backend.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
+import type { Outcome } from './folds/story.js';
 import type { Run } from './run.js';
-import type { Outcome } from './story.js';
 
 export interface Driver {
   /** The volumes that hold the agent's program. Throws if it cannot run in such a sandbox. */

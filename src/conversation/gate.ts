@@ -8,12 +8,12 @@ import { readArguments, resolveName } from '../model/repair.js';
 import { GuestError, GuestLost } from '../sandbox/guest.js';
 import { fitArguments } from '../tools/fit-arguments.js';
 import { type Tool, type ToolContext, ToolError, type ToolResult } from '../tools/tool.js';
-import { clear, waitForAnswer } from './approval.js';
+import { clear, waitForAnswer } from './calls/approval.js';
+import { faultInImages, storeImages } from './calls/pictures.js';
 import { Suspended } from './delegation/lineage.js';
+import type { Outcome, PendingCall } from './folds/story.js';
 import type { Log } from './log.js';
-import { faultInImages, storeImages } from './pictures.js';
 import type { Run } from './run.js';
-import type { Outcome, PendingCall } from './story.js';
 import { unlessAborted } from './unless-aborted.js';
 
 /** The built-in tools keep well below this. It is for the tools that users write. */
@@ -133,7 +133,7 @@ function contextFor(run: Run, pending: PendingCall): ToolContext {
         yield { event, isRewound: log.state.rewinds.covers(event.seq) };
     },
     askAboutMedia: async (task, files, signal) =>
-      (await import('./media.js')).askAboutMedia(task, files, { ...run, signal }),
+      (await import('./calls/media.js')).askAboutMedia(task, files, { ...run, signal }),
     delegate: async (action) => (await import('./delegation/child.js')).runChild(action, pending, run),
     blobs: { put: (bytes) => log.putBlob(bytes), get: (hash) => log.getBlob(hash) },
   };

@@ -7,26 +7,26 @@ import { type Environment, privateFolderOf, stateFolder } from '../host/folders.
 import { withCommas } from '../host/text.js';
 import { checkPolicy } from '../safety/policy.js';
 import { isMaskable, Secrets } from '../safety/secrets.js';
-import { removePrivateFolder } from '../sandbox/private-folder.js';
+import { removePrivateFolder } from '../sandbox/mounts/private-folder.js';
 import { DEFAULT_SANDBOX } from '../sandbox/settings.js';
 import { openStore } from '../store/open.js';
 import type { Post, Store, Summary } from '../store/store.js';
 import { damagedEvent } from '../store/stored-event.js';
 import type { Change } from '../workspace/checkpoints.js';
-import { type Answer, type ApprovalRequest, checkAnswer } from './approval.js';
 import type { Standings } from './attempts/standings.js';
+import { type Answer, type ApprovalRequest, checkAnswer } from './calls/approval.js';
+import { faultInImages } from './calls/pictures.js';
 import { refuseChild } from './delegation/lineage.js';
-import type { GcOptions, Reclaimed } from './gc.js';
-import { addCharge, type Metrics, NO_METRICS } from './metrics.js';
+import { addCharge, type Metrics, NO_METRICS } from './folds/metrics.js';
 import type { Applied, ApplyOptions } from './past/apply.js';
 import type { ExportOptions, ImportOptions } from './past/archive.js';
 import type { Branched } from './past/branch.js';
 import type { Copy } from './past/copy.js';
 import type { DiffOptions, Range } from './past/diff.js';
 import type { ForkOptions } from './past/fork.js';
+import type { GcOptions, Reclaimed } from './past/gc.js';
 import type { Replay, ReplayOptions } from './past/replay.js';
 import type { RewindOptions, RewindPlan } from './past/rewind.js';
-import { faultInImages } from './pictures.js';
 
 export const MAX_MESSAGE_CHARACTERS = 1_000_000;
 const PAGE_SIZE = 1000;
@@ -250,7 +250,7 @@ export class Home implements AsyncDisposable {
 
   /** Frees the space of idle sandboxes, and of images and the like that nothing uses. History stays. */
   async gc(options: GcOptions = {}): Promise<Reclaimed[]> {
-    return (await import('./gc.js')).gc(this, options);
+    return (await import('./past/gc.js')).gc(this, options);
   }
 
   close(): Promise<void> {

@@ -1,14 +1,14 @@
 // The step loop: ask the agent, carry out its calls, and again, until it ends its turn or something ends the run.
 import type { Agent } from '../agent/agent.js';
 import { ModelError } from '../model/failures.js';
-import { makeRoom, makeRoomAfter } from './condense.js';
-import { isPauseAsked, takeMessages } from './inbox.js';
-import { limitReached, PAUSED } from './limits.js';
+import { makeRoom, makeRoomAfter } from './between-steps/condense.js';
+import { isPauseAsked, takeMessages } from './between-steps/inbox.js';
+import { limitReached, PAUSED } from './between-steps/limits.js';
+import { conclude } from './between-steps/verify.js';
+import { performNext } from './calls/side-by-side.js';
+import type { Outcome } from './folds/story.js';
 import type { Run } from './run.js';
-import { performNext } from './side-by-side.js';
 import { step } from './step.js';
-import type { Outcome } from './story.js';
-import { conclude } from './verify.js';
 
 const TURNS_BETWEEN_YIELDS = 50;
 

@@ -3,19 +3,19 @@ import { randomBytes } from 'node:crypto';
 import type { Settings } from '../events/settings.js';
 import { GloveboxError, UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf } from '../host/folders.js';
-import { backendFor } from '../sandbox/backends.js';
+import { backendFor } from '../sandbox/backends/backends.js';
 import type { Layer } from '../sandbox/modes/layer.js';
-import { removePrivateFolder } from '../sandbox/private-folder.js';
+import { removePrivateFolder } from '../sandbox/mounts/private-folder.js';
 import { Sandbox, type SandboxEvent } from '../sandbox/sandbox.js';
 import type { Lease } from '../store/store.js';
 import type { Checkpoints } from '../workspace/checkpoints.js';
+import { McpServers } from './calls/mcp-servers.js';
 import { Checkpointer } from './checkpointer.js';
 import { refuseChild } from './delegation/lineage.js';
 import { sandboxFor } from './driver.js';
+import { loadState } from './folds/load.js';
 import { Home } from './home.js';
-import { loadState } from './load.js';
 import { Log } from './log.js';
-import { McpServers } from './mcp-servers.js';
 import { resolveParts } from './parts.js';
 import { checkEnforceable } from './plan.js';
 import { type ConversationOptions, checkOptions, type Parts, resolveSettings } from './settings.js';
@@ -153,7 +153,7 @@ async function prepare(
   let showProgress = (_line: string) => {};
   const report = (event: SandboxEvent) => (target ? target.record(event) : held.push(event));
   if (earlier?.sandbox.name === 'hosted') {
-    const { leftRunning } = await import('../sandbox/hosted/hosted.js');
+    const { leftRunning } = await import('../sandbox/backends/hosted/hosted.js');
     const text = leftRunning(id, earlier.sandbox, settings.sandbox, privateFolder);
     if (text) report({ type: 'warning', text });
   }

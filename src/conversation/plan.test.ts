@@ -7,8 +7,8 @@ import { openSandbox } from '../../test/support/sandbox.js';
 import { scratch } from '../../test/support/scratch.js';
 import { edit, say, scriptedModel, sh } from '../../test/support/scripted-model.js';
 import { atTerminal } from '../../test/support/terminal.js';
-import { bubblewrap } from '../sandbox/bubblewrap/bubblewrap.ts';
-import { faultIn } from '../sandbox/read-only.ts';
+import { bubblewrap } from '../sandbox/backends/bubblewrap/bubblewrap.ts';
+import { faultIn } from '../sandbox/mounts/read-only.ts';
 
 const COMMIT = 'git init -q -b main; git add .; git -c user.name=t -c user.email=t@example.invalid commit -qm first';
 

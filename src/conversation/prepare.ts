@@ -1,10 +1,10 @@
 // What the step loop needs before its first step: a sandbox that is set up, and a prompt and tools to match it.
 import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../agent/agent.js';
+import { gatherTools } from './calls/toolset.js';
 import { gatherSubagents } from './delegation/lineage.js';
+import type { Outcome } from './folds/story.js';
 import type { Run } from './run.js';
-import type { Outcome } from './story.js';
-import { gatherTools } from './toolset.js';
 import { unlessAborted } from './unless-aborted.js';
 
 /** Completes `run`. Returns an outcome only if it cannot go on. */

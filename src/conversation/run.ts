@@ -9,21 +9,21 @@ import type { Model } from '../model/model.js';
 import type { Analyzer } from '../safety/analyzer.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import type { Tool } from '../tools/tool.js';
-import type { Approve } from './approval.js';
+import { takeMessages, takePolicy } from './between-steps/inbox.js';
+import { findWeakenedTests } from './between-steps/test-changes.js';
+import type { Approve } from './calls/approval.js';
+import type { McpServers } from './calls/mcp-servers.js';
 import type { Checkpointer } from './checkpointer.js';
 import { type AnyAgent, isOutside } from './driver.js';
+import type { Outcome } from './folds/story.js';
+import { Repetition } from './folds/stuck.js';
 import { closePendingCalls } from './gate.js';
 import type { Home } from './home.js';
-import { takeMessages, takePolicy } from './inbox.js';
 import type { Log } from './log.js';
 import { loop } from './loop.js';
-import type { McpServers } from './mcp-servers.js';
 import { prepare } from './prepare.js';
 import type { Repository } from './repository/repository.js';
 import { Stopper } from './stopper.js';
-import type { Outcome } from './story.js';
-import { Repetition } from './stuck.js';
-import { findWeakenedTests } from './test-changes.js';
 
 const RESUMED_AFTER_BLOCK =
   'The user has resumed the run. See whether what blocked you is gone, and carry on if it is.';

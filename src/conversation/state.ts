@@ -2,8 +2,8 @@
 // The state has two halves: the ledger, which every event enters, and the story, which a rewind takes back.
 import type { Event } from '../events/events.js';
 import type { Digest } from '../store/store.js';
-import { emptyLedger, foldLedger, type Ledger } from './ledger.js';
-import { emptyStory, foldStory, type Story } from './story.js';
+import { emptyLedger, foldLedger, type Ledger } from './folds/ledger.js';
+import { emptyStory, foldStory, type Story } from './folds/story.js';
 
 export type State = Ledger & Story;
 

@@ -1,6 +1,6 @@
-import { outOfTime } from './limits.js';
+import { outOfTime } from './between-steps/limits.js';
+import type { Outcome } from './folds/story.js';
 import type { Log } from './log.js';
-import type { Outcome } from './story.js';
 
 const CHECK_INBOX_EVERY_MS = 250;
 const INTERRUPTED: Outcome = { status: 'interrupted', message: 'The run was interrupted.' };

@@ -3,8 +3,8 @@ import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../host/errors.js';
 import { contains } from '../host/folders.js';
+import { parseVolume } from '../sandbox/mounts/volumes.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
-import { parseVolume } from '../sandbox/volumes.js';
 
 export async function checkOutOfReach(sandbox: Sandbox, paths: readonly string[]): Promise<void> {
   const volumes = sandbox.options.settings.volumes.map((text) => realpathSync(parseVolume(text).host));

@@ -1,7 +1,7 @@
 // Writes down a trial: its trajectory first, and then the line that names it.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { addCharge, NO_METRICS } from '../conversation/metrics.js';
+import { addCharge, NO_METRICS } from '../conversation/folds/metrics.js';
 import { toAtif } from '../interop/atif/export.js';
 import type { Instance, Score } from './benchmark.js';
 import { Line } from './results.js';

@@ -11,7 +11,7 @@ import type { Environment } from '../host/folders.js';
 import { NO_HOME_SKILLS, NO_REGISTRIES } from '../host/left-out.js';
 import { changed } from '../host/options.js';
 import { findRepository } from '../sandbox/git/repository.js';
-import { removePrivateFolder } from '../sandbox/private-folder.js';
+import { removePrivateFolder } from '../sandbox/mounts/private-folder.js';
 import type { SandboxOptions } from '../sandbox/settings.js';
 import type { TaskEnvironment, TaskSandbox } from './benchmark.js';
 import { nullAgent } from './controls.js';

@@ -1,7 +1,7 @@
 // One try at one instance: prepare a sandbox, let the agent take its turns, score what it left.
 import * as z from 'zod';
 import type { RunResult } from '../conversation/conversation.js';
-import { addCharge, type Charge, type Metrics, NO_METRICS } from '../conversation/metrics.js';
+import { addCharge, type Charge, type Metrics, NO_METRICS } from '../conversation/folds/metrics.js';
 import type { Ending, Event } from '../events/events.js';
 import { callsOf, type Reply, textOf } from '../events/reply.js';
 import { GloveboxError, messageOf, UsageError } from '../host/errors.js';

@@ -8,7 +8,7 @@ import { listen } from '../../test/support/loopback.js';
 import { openSandbox } from '../../test/support/sandbox.js';
 import { scratch } from '../../test/support/scratch.js';
 import { sh } from '../../test/support/scripted-model.js';
-import { local } from './local.ts';
+import { local } from './backends/local/local.ts';
 
 const page = (text) => listen((_request, _body, response) => response.end(text));
 const echoOn = (host) =>

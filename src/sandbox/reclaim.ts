@@ -4,8 +4,8 @@ import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Environment } from '../host/folders.js';
 import type { Backend, DestroyOptions, Leftover, SandboxPlace } from './backend.js';
-import { BACKEND_NAMES, backendFor } from './backends.js';
-import { removePrivateFolder } from './private-folder.js';
+import { BACKEND_NAMES, backendFor } from './backends/backends.js';
+import { removePrivateFolder } from './mounts/private-folder.js';
 import { DEFAULT_SANDBOX } from './settings.js';
 
 /** The folders that hold only what the agent installed or left lying about. */

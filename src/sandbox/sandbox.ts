@@ -10,7 +10,7 @@ import type { Gateway } from './egress/gateway.js';
 import { Journal, type NetworkEvent } from './egress/journal.js';
 import { checkWithoutSandbox } from './egress/settings.js';
 import { Files } from './files.js';
-import { GitWatch } from './git-watch.js';
+import { GitWatch } from './git/watch.js';
 import { Guest, GuestLost } from './guest.js';
 import { LimitWatch } from './limits.js';
 import { Network } from './network.js';
@@ -332,7 +332,7 @@ export class Sandbox {
       startup.signal.throwIfAborted();
       await (network ? network.open(guest) : guest.ask({ op: 'ping' }, z.null()));
       const files = new Files(async () => guest, this.workspace);
-      if (this.isReadOnly) await (await import('./read-only.js')).checkReadOnly(files, this.#options);
+      if (this.isReadOnly) await (await import('./mounts/read-only.js')).checkReadOnly(files, this.#options);
       if (this.#uncheckedWorkdir) await checkWorkdir(files, this.#uncheckedWorkdir);
       this.#uncheckedWorkdir = undefined;
     } catch (error) {

@@ -5,10 +5,10 @@ import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
 import { changed, checkKeys, checkList, positive } from '../host/options.js';
 import { bytesIn, shorten } from '../host/text.js';
-import { BACKEND_NAMES, type BackendName } from './backends.js';
-import { checkHosted } from './hosted/settings.js';
-import { checkKubernetes } from './kubernetes/settings.js';
-import { checkVolume } from './volumes.js';
+import { BACKEND_NAMES, type BackendName } from './backends/backends.js';
+import { checkHosted } from './backends/hosted/settings.js';
+import { checkKubernetes } from './backends/kubernetes/settings.js';
+import { checkVolume } from './mounts/volumes.js';
 
 export const DEFAULT_SANDBOX: SandboxSettings = {
   name: 'auto',

@@ -2,7 +2,7 @@
 import { isAbsolute, join } from 'node:path';
 import { type Environment, homeFolder } from '../host/folders.js';
 import { passesThrough, routeTo } from '../host/programs.js';
-import type { Mount } from './mounts.js';
+import type { Mount } from './mounts/mounts.js';
 import { readSmallFile } from './small-file.js';
 
 export interface UserSettings {

@@ -5,7 +5,7 @@ import { until } from '../../test/support/cli.js';
 import { listen } from '../../test/support/loopback.js';
 import { openSandbox } from '../../test/support/sandbox.js';
 import { scratch } from '../../test/support/scratch.js';
-import { local } from '../sandbox/local.js';
+import { local } from '../sandbox/backends/local/local.js';
 import { terminal } from './terminal.js';
 
 function openTerminal(box = scratch({ 'sub/x': '' }), options = {}) {

@@ -6,8 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { bytesOf, COMMIT, filesIn, openCheckpoints } from '../../test/support/checkpoints.js';
 import { scratch } from '../../test/support/scratch.js';
 import type { ServiceSpec } from '../sandbox/backend.ts';
-import { bubblewrap } from '../sandbox/bubblewrap/bubblewrap.ts';
-import { local } from '../sandbox/local.ts';
+import { bubblewrap } from '../sandbox/backends/bubblewrap/bubblewrap.ts';
+import { local } from '../sandbox/backends/local/local.ts';
 import { CheckpointsUnavailable, EMPTY } from './checkpoints.ts';
 
 const BACKENDS = [bubblewrap(), local()];

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { COMMIT, filesIn, openCheckpoints } from '../../test/support/checkpoints.js';
 import { scratch } from '../../test/support/scratch.js';
-import { bubblewrap } from '../sandbox/bubblewrap/bubblewrap.ts';
-import { local } from '../sandbox/local.ts';
+import { bubblewrap } from '../sandbox/backends/bubblewrap/bubblewrap.ts';
+import { local } from '../sandbox/backends/local/local.ts';
 
 test("the user's uncommitted work comes back after `git reset --hard`", async () => {
   const box = scratch({ a: 'committed' });

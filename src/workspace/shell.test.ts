@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { scratch } from '../../test/support/scratch.js';
-import { bubblewrap } from '../sandbox/bubblewrap/bubblewrap.ts';
+import { bubblewrap } from '../sandbox/backends/bubblewrap/bubblewrap.ts';
 import { Shell } from './shell.ts';
 
 async function openShell(box: ReturnType<typeof scratch>): Promise<Shell> {

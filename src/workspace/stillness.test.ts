@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { openCheckpoints } from '../../test/support/checkpoints.js';
 import { scratch } from '../../test/support/scratch.js';
-import { local } from '../sandbox/local.ts';
+import { local } from '../sandbox/backends/local/local.ts';
 import { storeOf } from './service.ts';
 import { Stillness } from './stillness.ts';
 

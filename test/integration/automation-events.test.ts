@@ -1,10 +1,10 @@
 // Which of a forge's events make a run, by webhook and by polling. The engine is off, so the runs stay queued.
 import { afterAll, afterEach, expect, test } from 'vitest';
 import { Book } from '../../src/automation/book.js';
-import { readWebhooks } from '../../src/automation/forge-webhooks.js';
+import { readWebhooks } from '../../src/automation/intake/forge-webhooks.js';
+import { poll } from '../../src/automation/intake/polling.js';
 import { LocalRunner } from '../../src/automation/local-runner.js';
 import { sendNotices } from '../../src/automation/notify.js';
-import { poll } from '../../src/automation/polling.js';
 import { threadKey, threadsIn } from '../../src/automation/publish/job.js';
 import { HOOK_SECRET, listener } from '../support/automations.js';
 import { startForge } from '../support/forges.js';

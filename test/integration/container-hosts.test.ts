@@ -3,7 +3,7 @@ import { chmodSync, cpSync, mkdirSync, readdirSync, statSync, symlinkSync, write
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { findProgram } from '../../src/host/programs.ts';
-import { NODE_IMAGE } from '../../src/sandbox/container/guest-kit.ts';
+import { NODE_IMAGE } from '../../src/sandbox/backends/container/guest-kit.ts';
 import { linkingOf } from '../../src/sandbox/kit/linking.ts';
 import { modelFlags, ROOT } from '../support/cli.js';
 import { sceneOn } from '../support/conformance.js';

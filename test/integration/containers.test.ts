@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { containerName } from '../../src/sandbox/container/owned.ts';
+import { containerName } from '../../src/sandbox/backends/container/owned.ts';
 import { modelFlags, ROOT, start, until } from '../support/cli.js';
 import { markedSleep, sceneOn } from '../support/conformance.js';
 import { AWKWARD, BUSYBOX, DEBIAN, IMAGES, startEngine, whyNoEngine } from '../support/engines.js';

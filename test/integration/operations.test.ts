@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { backUp, Home, moveToPostgres, restore } from '../../src/index.js';
-import { removePrivateFolder } from '../../src/sandbox/private-folder.js';
+import { removePrivateFolder } from '../../src/sandbox/mounts/private-folder.js';
 import { openTransfer } from '../../src/store/transfer.js';
 import { backUpUnderLoad } from '../support/backups.js';
 import { start, until } from '../support/cli.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { privateFolderOf } from '../../src/host/folders.js';
 import { findProgram } from '../../src/host/programs.js';
-import { remote } from '../../src/sandbox/remote/remote.js';
+import { remote } from '../../src/sandbox/backends/remote/remote.js';
 import { DEFAULT_SANDBOX } from '../../src/sandbox/settings.js';
 import { glovebox, modelFlags, runScript, start, until } from '../support/cli.js';
 import { markedSleep, sceneOn } from '../support/conformance.js';

@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { bubblewrap } from '../../src/sandbox/bubblewrap/bubblewrap.ts';
+import { bubblewrap } from '../../src/sandbox/backends/bubblewrap/bubblewrap.ts';
 import { Checkpoints, EMPTY } from '../../src/workspace/checkpoints.ts';
 
 /** For `box.sh`: commits all that is in the current folder, in a new repository if there is none. */

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { privateFolderOf } from '../../src/host/folders.ts';
-import { backendFor } from '../../src/sandbox/backends.ts';
+import { backendFor } from '../../src/sandbox/backends/backends.ts';
 import { DEFAULT_SANDBOX } from '../../src/sandbox/settings.ts';
 import { until } from './cli.js';
 import { converse } from './conversation.js';

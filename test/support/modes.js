@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { removePrivateFolder } from '../../src/sandbox/private-folder.ts';
+import { removePrivateFolder } from '../../src/sandbox/mounts/private-folder.ts';
 import { converse } from './conversation.js';
 import { scratch } from './scratch.js';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { bubblewrap } from '../../src/sandbox/bubblewrap/bubblewrap.ts';
+import { bubblewrap } from '../../src/sandbox/backends/bubblewrap/bubblewrap.ts';
 import { DEFAULT_NETWORK } from '../../src/sandbox/egress/settings.ts';
 import { Sandbox } from '../../src/sandbox/sandbox.ts';
 import { DEFAULT_SANDBOX } from '../../src/sandbox/settings.ts';

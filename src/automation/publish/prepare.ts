@@ -3,7 +3,7 @@ import { mkdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Issue, PullRequest } from '../../forge/forge.js';
 import { UsageError } from '../../host/errors.js';
-import { removePrivateFolder } from '../../sandbox/private-folder.js';
+import { removePrivateFolder } from '../../sandbox/mounts/private-folder.js';
 import { chooseBranch } from './branches.js';
 import { briefFor } from './brief.js';
 import { withGit } from './git-sandbox.js';

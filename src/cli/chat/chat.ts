@@ -2,16 +2,16 @@
 import { agentFrom, modelFrom, policyFrom } from '../../choices/assemble.js';
 import { fromFlags, fromPolicy, override } from '../../choices/choices.js';
 import type { Choices } from '../../choices/options.js';
-import type { Answer, Approve } from '../../conversation/approval.js';
+import type { Answer, Approve } from '../../conversation/calls/approval.js';
 import type { Conversation } from '../../conversation/conversation.js';
 import type { Home } from '../../conversation/home.js';
 import { GloveboxError, UsageError } from '../../host/errors.js';
-import { Account } from '../account.js';
 import { APPROVAL_PROMPT, readAnswer } from '../ask.js';
 import { describe } from '../attend.js';
 import { printMetrics } from '../commands/cost.js';
-import { printDiff } from '../files-view.js';
 import { print } from '../output.js';
+import { Account } from '../views/account.js';
+import { printDiff } from '../views/files.js';
 import { Keyboard, PROMPT } from './keyboard.js';
 
 const HELP = `Type a message, also while the agent works. Esc interrupts it, ↑ brings back earlier lines, Ctrl-D leaves.

@@ -3,8 +3,8 @@ import type { Applied } from '../../conversation/past/apply.js';
 import { counted } from '../../host/text.js';
 import { posixQuote } from '../../protocol/quote.js';
 import { EXIT } from '../exit-status.js';
-import { printChanges } from '../files-view.js';
 import { print } from '../output.js';
+import { printChanges } from '../views/files.js';
 
 const VERBS = { added: 'add', deleted: 'delete', modified: 'change', renamed: 'rename' };
 const MAX_LEFT_OUT = 50;

@@ -3,11 +3,11 @@ import { type Flags, fromFlags } from '../../choices/choices.js';
 import { resumeAttempts } from '../../conversation/attempts/attempts.js';
 import { Home } from '../../conversation/home.js';
 import { UsageError } from '../../host/errors.js';
-import { printStandings } from '../attempts-view.js';
 import { attendAttempts } from '../attend-attempts.js';
 import { EXIT } from '../exit-status.js';
 import { printJson } from '../output.js';
 import { choicesToResume } from '../reopen.js';
+import { printStandings } from '../views/attempts.js';
 
 export default async function attempts(given: string, flags: Flags & { resume?: boolean }): Promise<number> {
   await using home = await Home.open();

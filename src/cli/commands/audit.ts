@@ -5,7 +5,7 @@ import { revealControls } from '../../host/text.js';
 import { Audit } from '../../server/team/audit.js';
 import { EXIT } from '../exit-status.js';
 import { printJson } from '../output.js';
-import { printTable } from '../table.js';
+import { printTable } from '../views/table.js';
 
 const MAX_ENTRIES = 100_000;
 const COLUMNS = ['time', 'user', 'action', 'target', 'detail'] as const;

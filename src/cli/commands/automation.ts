@@ -1,17 +1,17 @@
 // Automations in the store. A server on the same store sees a change within a second.
 import type * as Api from '../../api/automations.js';
 import { Automations } from '../../automation/automations.js';
-import { localTime } from '../../automation/schedule.js';
-import { TEMPLATES } from '../../automation/templates.js';
+import { TEMPLATES } from '../../automation/definition/templates.js';
+import { localTime } from '../../automation/intake/schedule.js';
 import type { Conversation } from '../../conversation/conversation.js';
 import { Home } from '../../conversation/home.js';
 import { messageOf, UsageError } from '../../host/errors.js';
 import { dollars, shorten } from '../../host/text.js';
-import { Account } from '../account.js';
 import { stopSignal } from '../attend.js';
 import { EXIT } from '../exit-status.js';
 import { complain, print, printJson } from '../output.js';
-import { printTable } from '../table.js';
+import { Account } from '../views/account.js';
+import { printTable } from '../views/table.js';
 
 interface Flags {
   json?: boolean;

@@ -1,10 +1,10 @@
+import { addCharge, type Metrics, NO_METRICS, type Spending } from '../../conversation/folds/metrics.js';
 import { Home } from '../../conversation/home.js';
-import { addCharge, type Metrics, NO_METRICS, type Spending } from '../../conversation/metrics.js';
 import { withCommas } from '../../host/text.js';
-import { costOf } from '../closing.js';
 import { EXIT } from '../exit-status.js';
 import { printJson } from '../output.js';
-import { printTable } from '../table.js';
+import { costOf } from '../views/closing.js';
+import { printTable } from '../views/table.js';
 
 const COUNTS = ['PROMPT', 'CACHE READ', 'CACHE WRITE', 'COMPLETION', 'REASONING', 'COST'];
 

@@ -1,8 +1,8 @@
 import { eventNumber } from '../../choices/values.js';
 import { Home } from '../../conversation/home.js';
 import { EXIT } from '../exit-status.js';
-import { printChanges, printDiff, warnOfUnrecorded } from '../files-view.js';
 import { complain, printBytes } from '../output.js';
+import { printChanges, printDiff, warnOfUnrecorded } from '../views/files.js';
 
 const VERBS = { added: 'added', deleted: 'deleted', modified: 'modified', renamed: 'renamed' };
 

@@ -7,7 +7,7 @@ import { writeWhole } from '../../eval/run-folder.js';
 import { messageOf, UsageError } from '../../host/errors.js';
 import { EXIT } from '../exit-status.js';
 import { print, printJson } from '../output.js';
-import { printTable } from '../table.js';
+import { printTable } from '../views/table.js';
 
 export default async function evalCompare(
   first: string,

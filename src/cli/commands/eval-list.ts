@@ -1,6 +1,6 @@
 import { BENCHMARKS } from '../../eval/benchmarks/benchmarks.js';
 import { EXIT } from '../exit-status.js';
-import { printTable } from '../table.js';
+import { printTable } from '../views/table.js';
 
 export default async function evalList(): Promise<number> {
   const rows: string[][] = [];

@@ -11,9 +11,9 @@ import { intervalOf, percent, priceOf } from '../../eval/report/wording.js';
 import { UsageError } from '../../host/errors.js';
 import { counted, duration, shorten } from '../../host/text.js';
 import { stopSignal } from '../attend.js';
-import { ProgressBar } from '../eval-progress.js';
 import { EXIT } from '../exit-status.js';
 import { print, printJson } from '../output.js';
+import { ProgressBar } from '../views/eval-progress.js';
 
 const MAX_IDS_BYTES = 16 * 2 ** 20;
 /** These would change the benchmark or open a way to its answers, so only a flag sets them, and no config file. */

@@ -8,8 +8,8 @@ import { UsageError } from '../../host/errors.js';
 import { importOpenHands, type OpenHandsCopy } from '../../interop/openhands/import.js';
 import { conversationsIn } from '../../interop/openhands/log/files.js';
 import { EXIT } from '../exit-status.js';
-import { printCopy } from '../files-view.js';
 import { complain } from '../output.js';
+import { printCopy } from '../views/files.js';
 
 /** The first byte of gzip, and so of an export. No text starts with it. */
 const EXPORT_START = 0x1f;

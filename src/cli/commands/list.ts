@@ -4,7 +4,7 @@ import { dollars, shorten } from '../../host/text.js';
 import type { Summary } from '../../store/store.js';
 import { EXIT } from '../exit-status.js';
 import { complain, print, printJson } from '../output.js';
-import { printTable } from '../table.js';
+import { printTable } from '../views/table.js';
 
 const HEADER = ['ID', 'STATUS', 'UPDATED', 'STEPS', 'COST', 'WORKSPACE', 'TASK'];
 

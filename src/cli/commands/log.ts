@@ -1,7 +1,7 @@
 import { Home } from '../../conversation/home.js';
-import { Account } from '../account.js';
 import { EXIT } from '../exit-status.js';
 import { drained, outputClosed, printJson } from '../output.js';
+import { Account } from '../views/account.js';
 
 export default async function log(id: string, flags: { json?: boolean; full?: boolean }): Promise<number> {
   await using home = await Home.open();

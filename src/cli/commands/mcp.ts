@@ -14,7 +14,7 @@ import { TokenFile } from '../../mcp/tokens.js';
 import { Credentials, filledIn } from '../../mcp/variables.js';
 import { EXIT } from '../exit-status.js';
 import { complain, print } from '../output.js';
-import { printTable } from '../table.js';
+import { printTable } from '../views/table.js';
 
 export default async function mcp(action: string, name: string | undefined, flags: Flags): Promise<number> {
   const isKnown = action === 'list' ? name === undefined : ['login', 'logout'].includes(action) && name !== undefined;

@@ -2,7 +2,7 @@ import { conversationOptions } from '../../choices/assemble.js';
 import { type Flags, fromFlags } from '../../choices/choices.js';
 import { readMessage } from '../../choices/text-file.js';
 import { eventNumber } from '../../choices/values.js';
-import type { Answer } from '../../conversation/approval.js';
+import type { Answer } from '../../conversation/calls/approval.js';
 import { Conversation } from '../../conversation/conversation.js';
 import { Home } from '../../conversation/home.js';
 import { wholeAction } from '../../events/action-text.js';

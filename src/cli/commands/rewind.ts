@@ -4,8 +4,8 @@ import type { RewindPlan } from '../../conversation/past/rewind.js';
 import { UsageError } from '../../host/errors.js';
 import { askLine, canAsk, readAnswer } from '../ask.js';
 import { EXIT } from '../exit-status.js';
-import { printChanges } from '../files-view.js';
 import { print } from '../output.js';
+import { printChanges } from '../views/files.js';
 
 const VERBS = { added: 'restore', deleted: 'remove', modified: 'revert', renamed: 'move' };
 

@@ -5,7 +5,7 @@ import { dollars, revealControls, withCommas } from '../../host/text.js';
 import { Usage } from '../../server/team/usage.js';
 import { EXIT } from '../exit-status.js';
 import { printJson } from '../output.js';
-import { printTable } from '../table.js';
+import { printTable } from '../views/table.js';
 
 export default async function usage({ json, ...flags }: UsageQuery & { json?: boolean }): Promise<number> {
   const { data: query } = UsageQuery.safeParse({ ...flags, user: flags.user?.toLowerCase() });

@@ -6,7 +6,7 @@ import { Audit } from '../../server/team/audit.js';
 import { OPERATOR, Users } from '../../server/team/users.js';
 import { EXIT } from '../exit-status.js';
 import { print } from '../output.js';
-import { printTable } from '../table.js';
+import { printTable } from '../views/table.js';
 
 interface Flags {
   role?: string;

@@ -4,7 +4,7 @@ import { API_KEY, scratch } from '../../../test/support/scratch.js';
 import { say, scriptedModel, sh } from '../../../test/support/scripted-model.js';
 import { atTerminal } from '../../../test/support/terminal.js';
 import { CodeActAgent, confirmAlways, Home, Model, resumeAttempts, runAttempts } from '../../index.ts';
-import { removePrivateFolder } from '../../sandbox/private-folder.ts';
+import { removePrivateFolder } from '../../sandbox/mounts/private-folder.ts';
 import { bestOf } from './standings.ts';
 
 const FILES = { 'answer.txt': 'wrong\n', 'tests/test_answer.py': 'def test_answer():\n    assert answer() == 1\n' };

@@ -3,12 +3,12 @@
 
 import type { BodyOf, Event } from '../../events/events.js';
 import { GloveboxError, UsageError } from '../../host/errors.js';
-import type { Approve } from '../approval.js';
+import type { Approve } from '../calls/approval.js';
+import { faultInImages } from '../calls/pictures.js';
 import { Conversation } from '../conversation.js';
 import type { AnyAgent } from '../driver.js';
 import { checkMessage, Home, type MessageOptions } from '../home.js';
 import type { Applied } from '../past/apply.js';
-import { faultInImages } from '../pictures.js';
 import type { ConversationOptions } from '../settings.js';
 import { checkAgents, checkApart, checkCount } from './check.js';
 import { requireSet, type Standings, standingsOf } from './standings.js';

@@ -4,7 +4,7 @@ import type { Settings } from '../../events/settings.js';
 import { UsageError } from '../../host/errors.js';
 import { parsePort } from '../../sandbox/egress/forwards.js';
 import { parseGitRemote } from '../../sandbox/egress/git-remote.js';
-import { parseVolume } from '../../sandbox/volumes.js';
+import { parseVolume } from '../../sandbox/mounts/volumes.js';
 import type { AnyAgent } from '../driver.js';
 import { checkAgent, resolveParts } from '../parts.js';
 import { type ConversationOptions, checkOptions, resolveSettings } from '../settings.js';

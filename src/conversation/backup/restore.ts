@@ -5,7 +5,7 @@ import { mkdir, mkdtemp, readdir, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, GloveboxError, messageOf, UsageError } from '../../host/errors.js';
 import { stateFolder } from '../../host/folders.js';
-import { removePrivateFolder } from '../../sandbox/private-folder.js';
+import { removePrivateFolder } from '../../sandbox/mounts/private-folder.js';
 import { notEmpty } from '../../store/refusals.js';
 import { openTransfer, type Row, Tally, type Transfer } from '../../store/transfer.js';
 import { type BackupContents, type BackupOptions, count, noContents, requireSqlite } from './backup.js';

@@ -14,9 +14,9 @@ import { SharedSandbox } from '../../sandbox/shared.js';
 import { delegate } from '../../tools/delegate.js';
 import { finish } from '../../tools/finish.js';
 import { type Tool, ToolError } from '../../tools/tool.js';
+import { usable } from '../calls/toolset.js';
 import type { Log } from '../log.js';
 import type { Run } from '../run.js';
-import { usable } from '../toolset.js';
 import { DEFAULT_DEPTH } from './lineage.js';
 
 const DEFAULT_ITERATIONS = 100;

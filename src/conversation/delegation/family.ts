@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import type { Settings } from '../../events/settings.js';
 import { privateFolderOf } from '../../host/folders.js';
-import { removePrivateFolder } from '../../sandbox/private-folder.js';
+import { removePrivateFolder } from '../../sandbox/mounts/private-folder.js';
 import { destroySandbox } from '../../sandbox/reclaim.js';
 import { DEFAULT_SANDBOX } from '../../sandbox/settings.js';
 import type { Summary } from '../../store/store.js';

@@ -3,8 +3,8 @@ import type { Subagent } from '../../agent/subagents.js';
 import type { Settings } from '../../events/settings.js';
 import { UsageError } from '../../host/errors.js';
 import { delegate } from '../../tools/delegate.js';
+import type { Outcome } from '../folds/story.js';
 import type { Run } from '../run.js';
-import type { Outcome } from '../story.js';
 
 export const DEFAULT_DEPTH = 2;
 const MAX_DEPTH = 4;

@@ -1,10 +1,11 @@
 // Passes a sub-agent's request for approval to the log of the conversation at the top, one request at a time. So the
 // user answers it like any other: at the terminal, from another process, or in a later run.
-import { waitForAnswer } from '../approval.js';
-import { takeAnswer, takePolicy } from '../inbox.js';
+
+import { takeAnswer, takePolicy } from '../between-steps/inbox.js';
+import { waitForAnswer } from '../calls/approval.js';
+import { type Approval, type Outcome, openApproval } from '../folds/story.js';
 import type { Log } from '../log.js';
 import type { Run } from '../run.js';
-import { type Approval, type Outcome, openApproval } from '../story.js';
 import { unlessAborted } from '../unless-aborted.js';
 
 /** By the log at the top: the end of the line of those who wait to ask. */

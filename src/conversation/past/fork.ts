@@ -2,9 +2,9 @@
 import type { Event } from '../../events/events.js';
 import { UsageError } from '../../host/errors.js';
 import { privateFolderOf } from '../../host/folders.js';
+import { inheritMcpServers } from '../calls/mcp-servers.js';
 import { refuseChild } from '../delegation/lineage.js';
 import type { Home } from '../home.js';
-import { inheritMcpServers } from '../mcp-servers.js';
 import { newId } from '../open.js';
 import { type ChildLog, childLogs } from './child-logs.js';
 import { blobsOf, type Copy, checkpointsIn, createCopy } from './copy.js';

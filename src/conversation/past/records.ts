@@ -6,7 +6,7 @@ import type { Settings } from '../../events/settings.js';
 import { codeOf, messageOf, UsageError } from '../../host/errors.js';
 import { privateFolderOf } from '../../host/folders.js';
 import { inheritDockerfiles } from '../../sandbox/images/resolve.js';
-import { checkWorkspace } from '../../sandbox/workspace.js';
+import { checkWorkspace } from '../../sandbox/mounts/workspace.js';
 import { type Checkpoints, EMPTY } from '../../workspace/checkpoints.js';
 import type { Home } from '../home.js';
 import { openCheckpoints } from '../open.js';

@@ -2,8 +2,8 @@
 import type { EventOf } from '../../events/events.js';
 import { callsOf, textOf } from '../../events/reply.js';
 import { revealInvisible, shorten } from '../../host/text.js';
+import type { Metrics } from '../folds/metrics.js';
 import type { Home } from '../home.js';
-import type { Metrics } from '../metrics.js';
 
 const MAX_SUBJECT_CHARACTERS = 72;
 const MAX_BODY_CHARACTERS = 4000;

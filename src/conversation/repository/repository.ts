@@ -9,10 +9,10 @@ import { hooksFileIn, ownSkillFolders, ownSubagentFolders } from '../../agent/sk
 import type { Subagent } from '../../agent/subagents.js';
 import { homeFolder } from '../../host/folders.js';
 import { revealInvisible } from '../../host/text.js';
-import { parseVolume } from '../../sandbox/volumes.js';
+import { parseVolume } from '../../sandbox/mounts/volumes.js';
 import type { Tool } from '../../tools/tool.js';
+import type { Outcome, PendingCall } from '../folds/story.js';
 import type { Run } from '../run.js';
-import type { Outcome, PendingCall } from '../story.js';
 import { unlessAborted } from '../unless-aborted.js';
 import type { Hooks } from './hooks.js';
 

@@ -7,11 +7,11 @@ import type { ObservationOf } from '../../events/observations.js';
 import { lastCharacters, revealInvisible, shorten } from '../../host/text.js';
 import { GuestError, GuestLost } from '../../sandbox/guest.js';
 import { plainText } from '../../sandbox/shell/plain-text.js';
-import { clear, waitForAnswer } from '../approval.js';
+import { clear, waitForAnswer } from '../calls/approval.js';
+import type { Outcome, PendingCall } from '../folds/story.js';
 import { skipPendingCalls } from '../gate.js';
 import type { Log } from '../log.js';
 import type { Run } from '../run.js';
-import type { Outcome, PendingCall } from '../story.js';
 import { type Ending, runApart, runInShell } from './hook-process.js';
 import { applies, type DueHook } from './state.js';
 

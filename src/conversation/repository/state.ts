@@ -5,7 +5,7 @@ import type { Action } from '../../events/actions.js';
 import type { BodyOf, Event, EventOf } from '../../events/events.js';
 import type { Call } from '../../events/reply.js';
 import type { Settings } from '../../events/settings.js';
-import type { PendingCall, Story } from '../story.js';
+import type { PendingCall, Story } from '../folds/story.js';
 
 export type Occasion = Pick<BodyOf<'hooks_due'>, 'hook' | 'about'>;
 export type DueHook = Occasion & BodyOf<'hooks_due'>['commands'][number];

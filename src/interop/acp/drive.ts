@@ -1,12 +1,12 @@
 // The driver for an outside agent: prompt it, wait for its turn to end, and again, until its work stands or something
 // ends the run. It is the step loop's twin, with a whole turn in place of a step.
-import { isPauseAsked, takeMessages, takePolicy } from '../../conversation/inbox.js';
-import { limitReached, PAUSED } from '../../conversation/limits.js';
+import { isPauseAsked, takeMessages, takePolicy } from '../../conversation/between-steps/inbox.js';
+import { limitReached, PAUSED } from '../../conversation/between-steps/limits.js';
+import { conclude } from '../../conversation/between-steps/verify.js';
+import type { Outcome } from '../../conversation/folds/story.js';
 import { startSandbox } from '../../conversation/prepare.js';
 import type { Run } from '../../conversation/run.js';
-import type { Outcome } from '../../conversation/story.js';
 import { unlessAborted } from '../../conversation/unless-aborted.js';
-import { conclude } from '../../conversation/verify.js';
 import { Permissions } from './permission.js';
 import { Session } from './session.js';
 

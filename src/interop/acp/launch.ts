@@ -4,7 +4,7 @@ import type { Run } from '../../conversation/run.js';
 import { UsageError } from '../../host/errors.js';
 import { parseModelName } from '../../model/providers.js';
 import { MODEL_PORT } from '../../sandbox/egress/forwards.js';
-import { HOME } from '../../sandbox/private-home.js';
+import { HOME } from '../../sandbox/mounts/private-home.js';
 import type { Spawned } from '../../sandbox/sandbox.js';
 import { install } from './install.js';
 import { COMMAND_PREFIX, isKnown, SIGN_INS } from './names.js';

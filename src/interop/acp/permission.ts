@@ -1,10 +1,10 @@
 // An agent's request for permission passes the same policy as our own agent's actions.
 import { isDeepStrictEqual } from 'node:util';
 import { describeCall } from '../../agent/transcript.js';
-import { clear, waitForAnswer } from '../../conversation/approval.js';
+import { clear, waitForAnswer } from '../../conversation/calls/approval.js';
+import type { Outcome, PendingCall } from '../../conversation/folds/story.js';
 import { failure, recordResult } from '../../conversation/gate.js';
 import type { Run } from '../../conversation/run.js';
-import type { Outcome, PendingCall } from '../../conversation/story.js';
 import type { Action } from '../../events/actions.js';
 import type { ConfirmationPolicy } from '../../events/confirmation.js';
 import { shorten } from '../../host/text.js';

@@ -1,9 +1,9 @@
 // An outside agent's process and its session, for the length of one run.
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { overBudget } from '../../conversation/limits.js';
+import { overBudget } from '../../conversation/between-steps/limits.js';
+import type { Outcome } from '../../conversation/folds/story.js';
 import type { Run } from '../../conversation/run.js';
-import type { Outcome } from '../../conversation/story.js';
 import { unlessAborted } from '../../conversation/unless-aborted.js';
 import { GloveboxError } from '../../host/errors.js';
 import { duration } from '../../host/text.js';

@@ -1,10 +1,10 @@
 // One turn of an outside agent, from a prompt to its answer. Whatever our own loop does between two steps, such as
 // keeping a limit or taking a message, is done here by cancelling the turn.
 import { resolve } from 'node:path';
-import { isPauseAsked, takePolicy } from '../../conversation/inbox.js';
-import { limitReached, overBudget, PAUSED, stepsUsedUp } from '../../conversation/limits.js';
+import { isPauseAsked, takePolicy } from '../../conversation/between-steps/inbox.js';
+import { limitReached, overBudget, PAUSED, stepsUsedUp } from '../../conversation/between-steps/limits.js';
+import type { Outcome } from '../../conversation/folds/story.js';
 import type { Run } from '../../conversation/run.js';
-import type { Outcome } from '../../conversation/story.js';
 import { directoryOf } from './launch.js';
 import type { PermissionRequest, TurnEnd, Update } from './messages.js';
 import type { Permissions } from './permission.js';

@@ -8,11 +8,11 @@ import type {
   StopReason,
 } from '@agentclientprotocol/sdk';
 import * as z from 'zod';
-import type { Approve } from '../../conversation/approval.js';
+import type { Approve } from '../../conversation/calls/approval.js';
 import type { Conversation, RunResult } from '../../conversation/conversation.js';
+import { rewindsOf } from '../../conversation/folds/load.js';
+import { Rewinds } from '../../conversation/folds/rewinds.js';
 import type { Home } from '../../conversation/home.js';
-import { rewindsOf } from '../../conversation/load.js';
-import { Rewinds } from '../../conversation/rewinds.js';
 import type { EventOf } from '../../events/events.js';
 import { GloveboxError, messageOf } from '../../host/errors.js';
 import { Hold } from './hold.js';

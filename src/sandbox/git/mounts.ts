@@ -5,7 +5,7 @@ import { dirname, join, resolve } from 'node:path';
 import { contains, type Environment, homeFolder, memberProjectOf } from '../../host/folders.js';
 import { isForMember } from '../../host/private-hosts.js';
 import { routeTo } from '../../host/programs.js';
-import type { Mount } from '../mounts.js';
+import type { Mount } from '../mounts/mounts.js';
 import { readSmallFile } from '../small-file.js';
 import { isInclude, parseSettings, pathIn } from './config-file.js';
 import { MAX_SETTINGS_FILES, maskFor } from './credentials.js';

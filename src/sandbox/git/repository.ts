@@ -4,8 +4,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { contains, type Environment, memberProjectOf } from '../../host/folders.js';
 import { isForMember } from '../../host/private-hosts.js';
 import { routeTo } from '../../host/programs.js';
+import { whyNotShare } from '../mounts/workspace.js';
 import { readSmallFile } from '../small-file.js';
-import { whyNotShare } from '../workspace.js';
 import { parseSettings, settingValue } from './config-file.js';
 
 /** All are real paths. */

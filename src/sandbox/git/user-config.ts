@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { type Environment, homeFolder } from '../../host/folders.js';
 import { routeTo } from '../../host/programs.js';
-import type { Mount } from '../mounts.js';
+import type { Mount } from '../mounts/mounts.js';
 import { readSmallFile } from '../small-file.js';
 import { readUserFile } from '../user-settings.js';
 import { formatSettings, isInclude, keyOf, parseSettings, pathIn, type Setting, settingValue } from './config-file.js';

@@ -20,7 +20,7 @@ import { join } from 'node:path';
 import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';
 import { type Environment, packageFile, stateFolder } from '../../host/folders.js';
 import type { Leftover, SandboxSpec } from '../backend.js';
-import { findRipgrep } from '../ripgrep.js';
+import { findRipgrep } from '../mounts/ripgrep.js';
 import { type Linking, linkingOf, redirectModules } from './linking.js';
 import { inTurn, touch } from './turn.js';
 

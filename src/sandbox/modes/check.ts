@@ -3,7 +3,7 @@ import type { Settings } from '../../events/settings.js';
 import { UsageError } from '../../host/errors.js';
 import type { Environment } from '../../host/folders.js';
 import type { Backend } from '../backend.js';
-import { refuseMode } from '../local.js';
+import { refuseMode } from '../backends/local/local.js';
 import { repositoryToClone } from './clone.js';
 import { layerFolder, readLayer } from './layer.js';
 

@@ -6,8 +6,8 @@ import * as z from 'zod';
 import { parseJson } from '../../events/json.js';
 import { GloveboxError } from '../../host/errors.js';
 import { routeTo } from '../../host/programs.js';
-import type { Mount } from '../mounts.js';
-import { removePrivateFolder } from '../private-folder.js';
+import type { Mount } from '../mounts/mounts.js';
+import { removePrivateFolder } from '../mounts/private-folder.js';
 
 const Made = z.object({
   /** A clone is a kind of copy. */

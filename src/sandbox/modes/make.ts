@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import { GloveboxError, UsageError } from '../../host/errors.js';
 import { contains } from '../../host/folders.js';
 import { inspect } from '../git/repository.js';
-import { removePrivateFolder } from '../private-folder.js';
+import { removePrivateFolder } from '../mounts/private-folder.js';
 import { copyFiles } from './copy.js';
 import { type Layer, readLayer, sealLayer, writtenOf } from './layer.js';
 import { tryOverlay } from './overlay.js';

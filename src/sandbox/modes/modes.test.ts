@@ -8,8 +8,8 @@ import { isOverlay, scratchFor, WAYS, worked } from '../../../test/support/modes
 import { openSandbox } from '../../../test/support/sandbox.js';
 import { scratch } from '../../../test/support/scratch.js';
 import { say, sh } from '../../../test/support/scripted-model.js';
+import { workspaceMounts } from '../mounts/workspace-mounts.js';
 import { DEFAULT_SANDBOX } from '../settings.js';
-import { workspaceMounts } from '../workspace-mounts.js';
 
 function specFor(box, changes = {}) {
   const privateFolder = join(box.env.GLOVEBOX_HOME, 'sandboxes', 'test');

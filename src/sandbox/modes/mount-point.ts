@@ -4,7 +4,7 @@ import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { UsageError } from '../../host/errors.js';
 import { contains } from '../../host/folders.js';
-import type { Mount } from '../mounts.js';
+import type { Mount } from '../mounts/mounts.js';
 
 /** Refuses a way with a link in it. Makes a missing point, which an engine would leave owned by root. */
 export function clearWayTo(path: string, mounts: Mount[], kind: 'file' | 'folder'): void {

@@ -3,8 +3,8 @@ import { delimiter } from 'node:path';
 import { passesThrough, pathEntries, routeTo } from '../../host/programs.js';
 import { lastCharacters } from '../../host/text.js';
 import type { SandboxSpec, Service, ServiceSpec } from '../backend.js';
-import { backendFor } from '../backends.js';
-import type { Mount } from '../mounts.js';
+import { backendFor } from '../backends/backends.js';
+import type { Mount } from '../mounts/mounts.js';
 import { filesOf, type Layer, mountOf } from './layer.js';
 
 const KEPT_CHARACTERS = 2000;
@@ -21,7 +21,7 @@ export async function startServiceOn(shown: Layer | string, spec: ServiceSpec, m
     return (await backendFor(spec.settings, moved.hostEnv)).startService(moved);
   }
   // Only bubblewrap makes overlays, whichever back end the settings name by now.
-  const { startService } = await import('../bubblewrap/service.js');
+  const { startService } = await import('../backends/bubblewrap/service.js');
   return startService(moved, [mountOf(shown, workspace, spec.access), ...more]);
 }
 

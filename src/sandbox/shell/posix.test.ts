@@ -6,7 +6,7 @@ import { openSandbox } from '../../../test/support/sandbox.js';
 import { scratch } from '../../../test/support/scratch.js';
 import { sh } from '../../../test/support/scripted-model.js';
 import { delegate, team, viewOf } from '../../../test/support/team.js';
-import { local } from '../local.js';
+import { local } from '../backends/local/local.js';
 
 const PROGRAMS = ['cat', 'rm', 'sleep', 'stty', 'wc', 'touch'];
 

@@ -1,5 +1,5 @@
 // POST /hooks/NAME. A signature stands in for the token, and the answer leaves only when the run is stored.
-import { refuseUnsigned } from '../../automation/webhooks.js';
+import { refuseUnsigned } from '../../automation/intake/webhooks.js';
 import type { Service } from '../service/service.js';
 import { type App, bodyOf } from './app.js';
 

@@ -4,8 +4,8 @@ import type { Flags } from '../../api/setup.js';
 import { isJsonObject, type JsonObject } from '../../events/json.js';
 import { shorten } from '../../host/text.js';
 import { parseModelName } from '../../model/providers.js';
-import { type Belongings, McpServer } from '../service/belongings.js';
-import { refuseMask } from '../service/vault.js';
+import { type Belongings, McpServer } from '../service/settings/belongings.js';
+import { refuseMask } from '../service/settings/vault.js';
 import { isSet, parse, refuseIfSet, unsupported } from './refusals.js';
 
 const MAX_INSTRUCTION_CHARACTERS = 200_000;

@@ -1,6 +1,6 @@
 // Where a conversation stands, in OpenHands' words.
 import type { Detail } from '../../api/conversations.js';
-import { addCharge, NO_METRICS } from '../../conversation/metrics.js';
+import { addCharge, NO_METRICS } from '../../conversation/folds/metrics.js';
 import type { JsonObject } from '../../events/json.js';
 import type { Usage } from '../../events/reply.js';
 import type { Card } from './cards.js';

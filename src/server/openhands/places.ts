@@ -6,7 +6,7 @@ import type { Flags } from '../../api/setup.js';
 import { contains } from '../../host/folders.js';
 import { shorten } from '../../host/text.js';
 import { ApiError } from '../errors.js';
-import { type Projects, realPathOf } from '../service/projects.js';
+import { type Projects, realPathOf } from '../service/workspace/projects.js';
 
 const SHOWN_AT = '/workspace';
 const SHARED_FOLDER = 'openhands-workspace';

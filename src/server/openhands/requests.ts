@@ -5,7 +5,7 @@ import type { Flags } from '../../api/setup.js';
 import type { ConfirmationPolicy } from '../../events/confirmation.js';
 import { isJsonObject, type JsonObject } from '../../events/json.js';
 import { shorten } from '../../host/text.js';
-import { refuseMask } from '../service/vault.js';
+import { refuseMask } from '../service/settings/vault.js';
 import { Agent, Definition } from './agent.js';
 import { Path, parse, refuseIfSet, unsupported } from './refusals.js';
 

@@ -10,7 +10,7 @@ import { relay, relaySocket, type Site } from '../http/relay.js';
 import type { Failure } from '../http/responses.js';
 import { refuse } from '../http/sockets.js';
 import type { Access } from '../service/access.js';
-import type { Held } from '../service/held.js';
+import type { Held } from '../service/runs/held.js';
 import { headersForApp, headersForBrowser } from './headers.js';
 import { ENTRY_PAGE, ENTRY_PATH, Refusal } from './pages.js';
 import type { Pass, Passes } from './passes.js';

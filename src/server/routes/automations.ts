@@ -1,6 +1,6 @@
 // Automations. Their webhooks are not under /v1, since they carry a signature and no token.
 import * as Api from '../../api/automations.js';
-import { TEMPLATES } from '../../automation/templates.js';
+import { TEMPLATES } from '../../automation/definition/templates.js';
 import { type Call, route } from '../http/route.js';
 
 const ONE = '/automations/:name';

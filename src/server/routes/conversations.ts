@@ -8,7 +8,7 @@ import { ApiError } from '../errors.js';
 import { eventStream } from '../http/responses.js';
 import { type Call, route, socketRoute } from '../http/route.js';
 import { sendFrames } from '../http/sockets.js';
-import { needToChange } from '../service/steering.js';
+import { needToChange } from '../service/runs/steering.js';
 
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 const ONE = '/conversations/:id';

@@ -3,9 +3,9 @@ import * as z from 'zod';
 import { Path } from '../../api/conversations.js';
 import * as Api from '../../api/setup.js';
 import { type Call, type Route, route } from '../http/route.js';
-import { clone } from '../service/clone.js';
-import { storeMcpServer, storeSecret, storeSkill } from '../service/stored.js';
-import type { Vault } from '../service/vault.js';
+import { storeMcpServer, storeSecret, storeSkill } from '../service/settings/stored.js';
+import type { Vault } from '../service/settings/vault.js';
+import { clone } from '../service/workspace/clone.js';
 import type { Desk } from '../team/desks.js';
 
 const Made = z.object({ path: z.string() });

@@ -1,7 +1,7 @@
 // Runs an automation's conversations as any others on this server: in its queue, where the console shows them.
 import { join } from 'node:path';
 import type { Flags } from '../../api/setup.js';
-import type { Definition } from '../../automation/file.js';
+import type { Definition } from '../../automation/definition/file.js';
 import type { Author, Changes, Runner } from '../../automation/runner.js';
 import { override } from '../../choices/choices.js';
 import { type Choices, choose, OPTIONS } from '../../choices/options.js';
@@ -12,8 +12,8 @@ import { GloveboxError, UsageError } from '../../host/errors.js';
 import type { Environment } from '../../host/folders.js';
 import { ApiError } from '../errors.js';
 import { notAMember } from '../team/quotas.js';
-import { REQUESTABLE } from './requested.js';
 import type { Service } from './service.js';
+import { REQUESTABLE } from './settings/requested.js';
 
 /** In the operator's own file these mean what they do in `glovebox run`, which a request cannot ask for. */
 const isOperators = (name: string) =>

@@ -2,10 +2,10 @@
 import type * as Api from '../../api/automations.js';
 import { Book, NoSuchAutomation } from '../../automation/book.js';
 import { Engine } from '../../automation/engine.js';
+import { type Receipt, receive } from '../../automation/intake/webhooks.js';
 import type { Standing } from '../../automation/record.js';
 import { Registry } from '../../automation/registry.js';
 import type { Runner } from '../../automation/runner.js';
-import { type Receipt, receive } from '../../automation/webhooks.js';
 import { BadDelivery, type Delivery } from '../../forge/forge.js';
 import { messageOf } from '../../host/errors.js';
 import { shorten } from '../../host/text.js';

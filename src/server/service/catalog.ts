@@ -1,15 +1,15 @@
 // What can be told of conversations without opening them: the store's facts, and what this server is doing with each.
 import type * as Api from '../../api/conversations.js';
+import { addCharge, NO_METRICS } from '../../conversation/folds/metrics.js';
 import type { Home } from '../../conversation/home.js';
-import { addCharge, NO_METRICS } from '../../conversation/metrics.js';
 import { UsageError } from '../../host/errors.js';
 import { shorten } from '../../host/text.js';
 import type { ListQuery, Summary } from '../../store/store.js';
 import { ApiError } from '../errors.js';
-import type { Held } from './held.js';
-import { parseJob } from './jobs.js';
-import { readPage } from './pages.js';
-import type { Runs } from './runs.js';
+import { readPage } from './feeds/pages.js';
+import type { Held } from './runs/held.js';
+import { parseJob } from './runs/jobs.js';
+import type { Runs } from './runs/runs.js';
 
 const DEFAULT_LIMIT = 50;
 const SEARCHED_AT_ONCE = 2000;

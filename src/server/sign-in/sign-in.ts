@@ -10,7 +10,7 @@ import { revealControls, shorten } from '../../host/text.js';
 import { ApiError } from '../errors.js';
 import { Rate } from '../http/guard.js';
 import type { Service } from '../service/service.js';
-import { hideKeys } from '../service/vault.js';
+import { hideKeys } from '../service/settings/vault.js';
 import { hashOf, randomToken } from '../team/credentials.js';
 import { Expiring } from './expiring.js';
 import { Identity, type Provider, Question, textsIn } from './provider.js';

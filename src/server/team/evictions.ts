@@ -1,8 +1,8 @@
 // Ends the sandboxes of whoever has lost their role or a project. A terminal, or a program that was left running, would
 // otherwise keep the folder for as long as it liked.
 import type { Access } from '../service/access.js';
-import type { Held } from '../service/held.js';
-import type { Steering } from '../service/steering.js';
+import type { Held } from '../service/runs/held.js';
+import type { Steering } from '../service/runs/steering.js';
 import type { Desk, Desks } from './desks.js';
 
 interface Parts {

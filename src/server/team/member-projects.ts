@@ -8,7 +8,7 @@ import type { Level } from '../../api/team.js';
 import { contains } from '../../host/folders.js';
 import { shorten } from '../../host/text.js';
 import { ApiError } from '../errors.js';
-import { Projects, realPathOf } from '../service/projects.js';
+import { Projects, realPathOf } from '../service/workspace/projects.js';
 import { covers, type Right } from './owners.js';
 
 export class MemberProjects extends Projects {

@@ -7,14 +7,14 @@ import type { NetworkPolicy, SandboxSettings, Settings } from '../../events/sett
 import { UsageError } from '../../host/errors.js';
 import { shorten } from '../../host/text.js';
 import { parseBaseUrl } from '../../model/options.js';
-import { BACKEND_NAMES } from '../../sandbox/backends.js';
+import { BACKEND_NAMES } from '../../sandbox/backends/backends.js';
 import { parseService } from '../../sandbox/egress/forwards.js';
 import { parseGitRemote } from '../../sandbox/egress/git-remote.js';
 import { checkAllowHost, type Destination, isNamed, parseHost } from '../../sandbox/egress/policy.js';
 import { PRESETS } from '../../sandbox/egress/presets.js';
 import { ApiError } from '../errors.js';
-import { realPathOf } from '../service/projects.js';
-import { STORED } from '../service/requested.js';
+import { STORED } from '../service/settings/requested.js';
+import { realPathOf } from '../service/workspace/projects.js';
 
 const NARROWEST_FIRST: NetworkPolicy['mode'][] = ['none', 'allowlist', 'public'];
 /** Only the operator sets these, but a fork would bring those of another conversation. */

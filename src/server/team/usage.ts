@@ -1,7 +1,7 @@
 // What each user has used: one record a day, under `MONTH/USER/DAY`.
 import * as z from 'zod';
 import { type UsageQuery, type UsageReport, UsageRow } from '../../api/team.js';
-import type { Charge } from '../../conversation/metrics.js';
+import type { Charge } from '../../conversation/folds/metrics.js';
 import { UsageError } from '../../host/errors.js';
 import { Collection, type Records } from '../../store/records.js';
 import { DAY_MS } from './credentials.js';

@@ -1,6 +1,6 @@
 // Writes a history as our events. Every call ends with a result, so nothing that a log asks for is ever run.
 import { createHash } from 'node:crypto';
-import { MAX_IMAGE_BYTES } from '../../../conversation/pictures.js';
+import { MAX_IMAGE_BYTES } from '../../../conversation/calls/pictures.js';
 import { DEFAULT_SETTINGS } from '../../../conversation/settings.js';
 import type { Action } from '../../../events/actions.js';
 import { type BodyOf, type Event, type EventBody, sourceOf } from '../../../events/events.js';
