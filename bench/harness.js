@@ -37,6 +37,18 @@ export function median(values) {
 }
 
 /**
+ * Makes a git repository with one commit.
+ * @param {string} cwd
+ * @param {NodeJS.ProcessEnv} env
+ * @returns {void}
+ */
+export function makeProject(cwd, env) {
+  mkdirSync(cwd);
+  const commit = 'git -c user.name=b -c user.email=b@example.invalid commit -qm first';
+  execFileSync('sh', ['-c', `git init -q && echo a > a && git add a && ${commit}`], { cwd, env, stdio: 'ignore' });
+}
+
+/**
  * The model runs each of `commands` after thinking for `thinkMs`, in a new git repository with one commit.
  * @param {(url: string) => string[]} program
  * @param {string[]} commands
@@ -47,9 +59,8 @@ export async function measure(program, commands, thinkMs) {
   const folder = mkdtempSync(join(tmpdir(), 'glovebox-bench-'));
   const cwd = join(folder, 'project');
   const env = { PATH: process.env.PATH, HOME: join(folder, 'home') };
-  for (const path of [cwd, env.HOME]) mkdirSync(path);
-  const commit = 'git -c user.name=b -c user.email=b@example.invalid commit -qm first';
-  execFileSync('sh', ['-c', `git init -q && echo a > a && git add a && ${commit}`], { cwd, env, stdio: 'ignore' });
+  mkdirSync(env.HOME);
+  makeProject(cwd, env);
 
   /** @type {Step[]} */
   const steps = [];
@@ -97,17 +108,26 @@ export async function measure(program, commands, thinkMs) {
  * @returns {string}
  */
 export function replyWith(command, index, requestBytes, isStream) {
-  const call = {
-    index: 0,
-    id: `call_${index}`,
-    function: { name: 'terminal', arguments: JSON.stringify({ command }) },
-  };
-  const message = command
-    ? { role: 'assistant', tool_calls: [call] }
+  const call = command ? { name: 'terminal', arguments: JSON.stringify({ command }) } : undefined;
+  return chatReply(call, index, requestBytes, isStream);
+}
+
+/**
+ * A chat completion that makes the call or, with none, ends the task.
+ * @param {{ name: string, arguments: string } | undefined} call
+ * @param {number} index
+ * @param {number} requestBytes
+ * @param {boolean} isStream
+ * @returns {string}
+ */
+export function chatReply(call, index, requestBytes, isStream) {
+  const message = call
+    ? { role: 'assistant', tool_calls: [{ index: 0, id: `call_${index}`, type: 'function', function: call }] }
     : { role: 'assistant', content: 'All went well.' };
   const usage = { prompt_tokens: requestBytes >> 2, completion_tokens: 20 };
   const json = JSON.stringify({
-    choices: [{ [isStream ? 'delta' : 'message']: message, finish_reason: 'stop' }],
+    id: `reply_${index}`,
+    choices: [{ index: 0, [isStream ? 'delta' : 'message']: message, finish_reason: call ? 'tool_calls' : 'stop' }],
     usage,
   });
   return isStream ? `data: ${json}\n\ndata: [DONE]\n\n` : json;

@@ -20,7 +20,10 @@ export const OFFLINE = {
   OPENHANDS_SUPPRESS_BANNER: '1',
 };
 
-/** `python` imports all four. The agent server is `python -m openhands.agent_server`. `base` is what the venv needs. */
+/**
+ * `python` imports all four. The agent server is `python -m openhands.agent_server`. `base` is what the venv needs.
+ * @param {(reason: string) => void} skip
+ */
 export async function installOpenHands(skip) {
   const interpreter = join(await fromCondaForge('python=3.12.15', skip), 'python');
   const version = createHash('sha256').update(readFileSync(REQUIREMENTS)).digest('hex').slice(0, 8);

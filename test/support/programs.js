@@ -1,4 +1,4 @@
-// Installs the heavy, real parts that integration tests need, once for each machine.
+// Installs the heavy, real parts that integration tests and benchmarks need, once for each machine.
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
@@ -6,18 +6,28 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 
-const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'glovebox-tests');
+export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'glovebox-tests');
 
-/** Gives what the program printed, or throws with all of it. */
+/**
+ * Gives what the program printed, or throws with all of it.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {import('node:child_process').ExecFileOptionsWithStringEncoding} [options]
+ */
 export async function run(program, args, options = {}) {
   try {
     return (await promisify(execFile)(program, args, { maxBuffer: 2 ** 26, ...options })).stdout;
   } catch (error) {
-    throw new Error(`${error.message}\n${error.stdout}`);
+    throw error instanceof Error && 'stdout' in error ? new Error(`${error.message}\n${error.stdout}`) : error;
   }
 }
 
-/** Test files run side by side. The lock ends with this process, however that ends. */
+/**
+ * Test files run side by side. The lock ends with this process, however that ends.
+ * @template T
+ * @param {string} name
+ * @param {() => Promise<T>} work
+ */
 async function underLock(name, work) {
   mkdirSync(CACHE, { recursive: true });
   const holder = spawn('flock', [join(CACHE, `${name}.lock`), 'sh', '-c', 'echo; read -r _']);
@@ -29,7 +39,11 @@ async function underLock(name, work) {
   }
 }
 
-/** The folder that `make` fills, the first time that it is asked for. */
+/**
+ * The folder that `make` fills, the first time that it is asked for.
+ * @param {string} name
+ * @param {(folder: string) => unknown} make
+ */
 export function cached(name, make) {
   const folder = join(CACHE, name);
   return underLock(name, async () => {
@@ -41,19 +55,26 @@ export function cached(name, make) {
   });
 }
 
-/** Two at once can spoil the package cache that they share. */
+/**
+ * Two at once can spoil the package cache that they share.
+ * @param {string} prefix
+ * @param {string[]} specs
+ */
 export function micromamba(prefix, ...specs) {
   const args = ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...specs];
   return underLock('micromamba', () => run('micromamba', args));
 }
 
-/** The `bin` folder of a package from conda-forge. Without micromamba the test is skipped, which in CI is a failure. */
+/**
+ * The `bin` folder of a package from conda-forge. Without micromamba the test is skipped, which in CI is a failure.
+ * @param {string} spec
+ * @param {(reason: string) => void} skip
+ */
 export async function fromCondaForge(spec, skip) {
-  if (!process.env.PATH.split(delimiter).some((folder) => existsSync(join(folder, 'micromamba')))) {
+  if (!process.env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'micromamba')))) {
     const reason = `micromamba is needed to install ${spec}`;
     if (process.env.CI) throw new Error(reason);
     skip(reason);
   }
-  const install = (prefix) => micromamba(prefix, spec);
-  return join(await cached(spec.replace(/\W/g, '-'), install), 'bin');
+  return join(await cached(spec.replace(/\W/g, '-'), (prefix) => micromamba(prefix, spec)), 'bin');
 }
