@@ -56,7 +56,7 @@ test('an ID token that is not right in every part is refused, and audited', asyn
   ];
   for (const [claims, how, reason] of cases) await expect(signIn({ ...ADA, ...claims }, how)).rejects.toThrow(reason);
   expect(await refusals()).toEqual(cases.map(([, , reason]) => expect.stringContaining(reason)));
-  expect((await team.users()).users).toEqual([]);
+  expect(await team.users()).toEqual([]);
 });
 
 test('an answer works once, in time, and only in the browser that asked for it', async () => {

@@ -162,7 +162,7 @@ test('5,000 events are paged from either end, a huge result is capped, and an un
   const newest = await api.events(id, { from: 'end', limit: 100, maxText: 1002 });
   expect([seqsOf(newest.events), newest.hasMore, newest.lastSeq]).toEqual([range(4901, 5000), true, 5000]);
   const [unknown, huge] = newest.events.slice(-3);
-  expect([unknown.type, huge.clipped, huge.text.length < 1100, huge.text.isWellFormed()]).toEqual([
+  expect([unknown.type, huge.isCut, huge.text.length < 1100, huge.text.isWellFormed()]).toEqual([
     'unknown',
     true,
     true,

@@ -32,7 +32,7 @@ test('the command line adds, changes and removes users, and a running server fol
 
   const session = await Client.signIn({ url, code: token });
   const second = await ada.team.makeToken({ label: 'laptop', days: 1 });
-  const [first] = (await ada.team.tokens()).tokens.filter(({ label }) => label === '');
+  const [first] = (await ada.team.tokens()).filter(({ label }) => label === '');
   const inSession = await stream(server, session, '/stream');
   await glovebox(box, 'user', 'revoke', 'ada@example.com', first.id);
   await until(() => inSession.hasEnded);

@@ -18,7 +18,7 @@ export function useMe() {
 }
 
 export function useUsers() {
-  return useQuery({ queryKey: ['team', 'users'], queryFn: async () => (await client().team.users()).users, ...KEPT });
+  return useQuery({ queryKey: ['team', 'users'], queryFn: () => client().team.users(), ...KEPT });
 }
 
 /** False where the operator is alone, who then sees nothing of owners and sharing. */

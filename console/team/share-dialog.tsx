@@ -46,7 +46,7 @@ export default function ShareDialog({ thing, name, onClose }: ShareProps) {
       const { team } = client();
       const [{ shares }, known] = await Promise.all([team.sharing(thing), team.users()]);
       // The server refuses a share of a user who has been removed.
-      const exists = (one: Share) => one.user === EVERYONE || known.users.some(({ name }) => name === one.user);
+      const exists = (one: Share) => one.user === EVERYONE || known.some(({ name }) => name === one.user);
       const kept = shares.filter((one) => one.user !== user && exists(one));
       const stored = await team.share(thing, level ? [...kept, { user, level }] : kept);
       queries.setQueryData(['team', 'sharing', thing], stored);

@@ -39,7 +39,7 @@ export function Tokens({ user }: { user?: string }) {
       </div>
       <div className="setting-group">
         <Loaded query={query} what="The tokens">
-          {({ tokens }) =>
+          {(tokens) =>
             tokens.length === 0 ? (
               <Empty icon={KeyRound} title="There is no token">
                 Make one for each machine or script, so that it can be revoked alone.

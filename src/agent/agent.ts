@@ -32,7 +32,7 @@ export interface Surroundings {
   verify?: string;
   /** The user's files are read-only, whatever `sandbox` says, and a plan is wanted. */
   plan?: boolean;
-  /** `rg` is known to be on the PATH. */
+  /** @internal `rg` is known to be on the PATH. */
   hasRipgrep?: boolean;
   /** Those that `delegate` takes besides the built-in ones. */
   subagents?: readonly { name: string; description: string }[];

@@ -12,10 +12,10 @@ export const Path = z
   .max(4096)
   .refine((path) => !path.includes('\0'), 'A path cannot hold a NUL');
 
-/** `clipped` marks one whose long texts were cut to `maxText`. */
-export type ShownEvent = Event & { clipped?: boolean };
+/** `isCut` marks one whose long texts were cut to `maxText`. */
+export type ShownEvent = Event & { isCut?: boolean };
 export const ShownEvent: z.ZodType<ShownEvent> = z.intersection(
-  Envelope.extend({ clipped: z.boolean().optional() }),
+  Envelope.extend({ isCut: z.boolean().optional() }),
   EventBody,
 );
 

@@ -44,7 +44,7 @@ export function addEvalCommands(program: Command, setStatus: (status: number) =>
       .option('--revisions <RANGE>', 'such as v1.0..main (default: what is checked out)')
       .option('--commits <N>', 'look at the newest N commits (default: 200)')
       .option('--limit <N>', 'stop at N tasks (default: 50)')
-      .option('--test-time <SECONDS>', 'for one run of the tests (default: 600)')
+      .option('--test-time <TIME>', 'for one run of the tests (default: 10m)')
       .option('--test-files <REGEX>', 'the paths that are tests (default: the usual names)'),
     { only: ['Sandbox', 'Network', 'volume'], except: ['port', 'git-remote'] },
   );

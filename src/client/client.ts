@@ -4,7 +4,7 @@ import { Automations } from './automations.js';
 import { Conversations } from './conversations.js';
 import { Sandboxes } from './sandboxes.js';
 import { Team } from './team.js';
-import { type ClientOptions, type Query, Transport } from './transport.js';
+import { type ClientOptions, Transport } from './transport.js';
 
 export class Client {
   readonly automations: Automations;
@@ -94,13 +94,8 @@ export class Client {
   }
 
   /** Frees the space of sandboxes that have been idle that long, by default 7 days. History stays. */
-  gc(body: { idleSeconds?: number; dryRun?: boolean } = {}): Promise<{ reclaimed: Api.Reclaimed[] }> {
-    return this.#http.json('POST', '/gc', { body });
-  }
-
-  /** A WebSocket that carries the token, to a path below /v1. Node has them from version 22. */
-  socket(path: string, query?: Query): WebSocket {
-    return this.#http.socket(path, query);
+  async gc(body: { idleSeconds?: number; dryRun?: boolean } = {}): Promise<Api.Reclaimed[]> {
+    return (await this.#http.json<{ reclaimed: Api.Reclaimed[] }>('POST', '/gc', { body })).reclaimed;
   }
 
   #set(kind: string, name: string, body: object | null): Promise<Api.Stored> {

@@ -16,8 +16,8 @@ export class Team {
     return this.#http.json('GET', '/me');
   }
 
-  users(): Promise<{ users: Api.ListedUser[] }> {
-    return this.#http.json('GET', '/users');
+  async users(): Promise<Api.ListedUser[]> {
+    return (await this.#http.json<{ users: Api.ListedUser[] }>('GET', '/users')).users;
   }
 
   /** They have no token yet: see `makeToken`. */
@@ -39,8 +39,8 @@ export class Team {
   }
 
   /** Your own, here and below, unless an admin names a user. */
-  tokens(user?: string): Promise<{ tokens: Api.Token[] }> {
-    return this.#http.json('GET', `${pathOf(user)}/tokens`);
+  async tokens(user?: string): Promise<Api.Token[]> {
+    return (await this.#http.json<{ tokens: Api.Token[] }>('GET', `${pathOf(user)}/tokens`)).tokens;
   }
 
   makeToken(body: Api.NewToken = {}, user?: string): Promise<Api.IssuedToken> {

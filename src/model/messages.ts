@@ -14,7 +14,7 @@ export interface ModelRequest {
   tools: readonly ToolSpec[];
   /** Call ids are unique, and the results of a reply's calls follow that reply directly, one for each. */
   messages: readonly Message[];
-  /** It is about its images, which may then be recordings too. If one cannot be sent, the request is not made. */
+  /** @internal It is about its images, which may then be recordings too. If one cannot be sent, the request is not made. */
   needsMedia?: boolean;
   /** Gives an image's bytes. It is asked once for each image in a message, however often that is sent. */
   readBlob?(hash: string): Promise<Uint8Array | undefined>;

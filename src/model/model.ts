@@ -86,7 +86,7 @@ export class Model {
     return (this.#standIn ?? this.#endpoint).contextWindow();
   }
 
-  /** Loads the code that the first request needs, for a caller who has something else to wait for. Sends nothing. */
+  /** @internal Loads the code that the first request needs, for a caller who has something else to wait for. Sends nothing. */
   warmUp(): void {
     this.#endpoint.warmUp();
   }

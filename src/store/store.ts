@@ -29,7 +29,7 @@ export function readDigest(json: string): Digest {
 /** The kind of the records, by conversation, of the runs that a server owes. */
 export const RUN_RECORDS = 'owed-run';
 
-export interface Summary extends Digest {
+export interface Summary extends Omit<Digest, 'tasksAt'> {
   id: string;
   created: string;
   updated: string;
@@ -37,6 +37,8 @@ export interface Summary extends Digest {
   lastSeq: number;
   /** Whether a live process holds the lease. A `running` conversation with no owner has crashed. */
   isOwned: boolean;
+  /** @internal */
+  tasksAt?: Digest['tasksAt'];
   /** @internal With `withRuns`, its record among `RUN_RECORDS`. */
   run?: string;
   /** @internal With `withRuns`, where its owner is reached, if that is a replica. */

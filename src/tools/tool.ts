@@ -41,11 +41,13 @@ export interface ToolResult {
   images?: readonly Uint8Array[];
 }
 
+/** Users get theirs from `defineTool` or `defaultTools`. What a built-in one may reach is no part of the SDK. */
 export interface Tool<A extends Action = Action> extends ToolSpec {
   /** @internal Whether a model of this name is offered it. Default: yes. */
   suits?: (model: string) => boolean;
-  /** Has no effect. Throws a ToolError if the arguments are wrong. */
+  /** @internal Has no effect. Throws a ToolError if the arguments are wrong. */
   parse(input: JsonObject): A | Promise<A>;
+  /** @internal */
   run(action: A, context: ToolContext): Promise<ToolResult>;
 }
 

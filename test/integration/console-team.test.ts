@@ -74,7 +74,7 @@ test('an admin adds a member and sets a policy, and sees what they used and did'
   await choose(page, 'Manage second@example.com', 'Remove…');
   await button(dialog(page), 'Remove').click();
   await dialog(page).waitFor({ state: 'detached' });
-  expect((await client.team.users()).users).toMatchObject([{ name: 'member-one', role: 'member' }]);
+  expect(await client.team.users()).toMatchObject([{ name: 'member-one', role: 'member' }]);
 
   // What the form cannot say, such as a list that allows nothing, outlasts it.
   await client.team.setPolicy({ images: [] });

@@ -106,7 +106,7 @@ test('an assertion that is not right in every part is refused, and audited', asy
   for (const [form, reason, change] of cases) await expect(signIn(form, change)).rejects.toThrow(reason);
   const { entries } = await team.audit({ action: 'refuseSignIn' });
   expect(entries.map(({ detail }) => detail).reverse()).toEqual(cases.map(([, why]) => expect.stringContaining(why)));
-  expect((await team.users()).users).toEqual([]);
+  expect(await team.users()).toEqual([]);
   const huge = await fetch(`${url}/auth/saml/callback`, { method: 'POST', body: 'x'.repeat(256 * 1024 + 1) });
   expect(huge.status).toBe(413);
 });

@@ -13,14 +13,14 @@ import { useOpened, useRowSource } from './source.js';
 
 const SHORT_CHARACTERS = 1200;
 
-export function UserMessage({ message }: { message: EventOf<'message'> & Pick<ShownEvent, 'clipped'> }) {
-  const { seq, images, time, clipped } = message;
+export function UserMessage({ message }: { message: EventOf<'message'> & Pick<ShownEvent, 'isCut'> }) {
+  const { seq, images, time, isCut } = message;
   const { typed: text, paths } = partsOf(message.text);
   const { log } = useRowSource();
   const goBack = use(RewindContext);
   const [isOpen, toggle] = useOpened(seq, false);
   const edit = useCommand('It cannot be edited now', async () => {
-    const whole = clipped ? await log.whole(seq) : message;
+    const whole = isCut ? await log.whole(seq) : message;
     if (whole.type === 'message') goBack?.({ to: seq - 1, message: whole });
   });
   const isLong = text.length > SHORT_CHARACTERS;

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Flags } from '../../choices/choices.js';
-import { wholeNumber } from '../../choices/values.js';
+import { seconds, wholeNumber } from '../../choices/values.js';
 import { makeTasks } from '../../eval/benchmarks/repository/make.js';
 import { GloveboxError, UsageError } from '../../host/errors.js';
 import { counted, shorten } from '../../host/text.js';
@@ -21,7 +21,7 @@ export default async function evalMake(repository: string, flags: MakeFlags): Pr
     ...{ repository, test, setup, revisions, testFiles, signal },
     commits: read('--commits', flags.commits, wholeNumber),
     limit: read('--limit', flags.limit, wholeNumber),
-    seconds: read('--test-time', flags.testTime, wholeNumber),
+    seconds: read('--test-time', flags.testTime, seconds),
     // The sandbox that the controls will get.
     conversation: (await contestantFrom({ ...flags, agent: ['null'] })).conversation,
   });

@@ -63,5 +63,5 @@ export function clipped(event: Event, maxText: number | undefined): ShownEvent {
     return (value.slice(0, half) + gap + value.slice(-half)).toWellFormed();
   }
   const shown = cut(event);
-  return isCut ? { ...shown, clipped: true } : event;
+  return isCut ? { ...shown, isCut } : event;
 }
