@@ -83,6 +83,8 @@ export interface Option {
   value: string;
   help: string;
   variable?: string;
+  /** The fixed words that it takes, where `value` does not spell them out. */
+  words?: readonly string[];
   isList?: boolean;
   /** A value that is given by mistake may be a secret. */
   isQuiet?: boolean;
@@ -99,6 +101,15 @@ function list(flag: string, help: string, key: ListName, more: Partial<Option> =
   return option(flag, `${help}; may be repeated`, read, { isList: true, ...more });
 }
 
+function choice<Word extends string>(
+  flag: string,
+  help: string,
+  words: readonly Word[],
+  read: (word: Word) => Choices,
+): Option {
+  return option(flag, help, (text) => read(oneOf(words, text)), { words });
+}
+
 const modelNamed = (text: string) => orNone((name) => ({ name }), text);
 const agentName = (text: string) => (isCommand(text) ? text : oneOf(['codeact', ...AGENT_NAMES, 'acp:COMMAND'], text));
 const isOn = (text: string) => ['on', 'true', 'yes'].includes(oneOf(['on', 'off', 'true', 'false', 'yes', 'no'], text));
@@ -107,28 +118,43 @@ const { mode: MODES, threshold: THRESHOLDS } = ConfirmationPolicy.shape;
 /** Under the headings of the help. */
 export const GROUPS: Record<string, Option[]> = {
   Model: [
-    option('agent NAME', 'codeact (default), claude-code, codex, gemini or acp:COMMAND', (text) => ({
-      agent: agentName(text),
-    })),
+    option(
+      'agent NAME',
+      'codeact (default), claude-code, codex, gemini or acp:COMMAND',
+      (text) => ({
+        agent: agentName(text),
+      }),
+      { words: ['codeact', ...AGENT_NAMES] },
+    ),
     option('model NAME', 'provider/model, such as anthropic/claude-sonnet-4-5', (model) => ({ model }), {
       variable: 'LLM_MODEL',
     }),
     option('base-url URL', "its endpoint, if not the provider's own", (baseUrl) => ({ baseUrl }), {
       variable: 'LLM_BASE_URL',
     }),
-    option('context-window N', 'its window, in tokens', (text) => ({ contextWindow: wholeNumber(text) })),
-    option('max-output-tokens N', 'its longest reply', (text) => ({ maxOutputTokens: wholeNumber(text) })),
-    option('reasoning-effort LEVEL', ReasoningEffort.options.join(', '), (text) => ({
-      reasoningEffort: oneOf(ReasoningEffort.options, text),
+    option('context-window N', "its window, in tokens (default: the catalogue's)", (text) => ({
+      contextWindow: wholeNumber(text),
     })),
+    option('max-output-tokens N', 'its longest reply, in tokens', (text) => ({ maxOutputTokens: wholeNumber(text) })),
+    choice(
+      'reasoning-effort LEVEL',
+      ReasoningEffort.options.join(', '),
+      ReasoningEffort.options,
+      (reasoningEffort) => ({ reasoningEffort }),
+    ),
     option('temperature N', 'from 0 to 2', (text) => ({ temperature: decimal(text) })),
-    option('retries N', 'after a passing failure (default: 10)', (text) => ({ retries: count(text) })),
+    option('retries N', 'further tries of a request after a passing failure (default: 10)', (text) => ({
+      retries: count(text),
+    })),
     option('model-timeout TIME', 'the longest silence of the model (default: 20m)', (text) => ({
       timeoutSeconds: seconds(text, 86_400),
     })),
-    option('tool-calls HOW', 'native (default), or prompted for a model without them', (text) => ({
-      toolCalls: oneOf(['native', 'prompted'], text),
-    })),
+    choice(
+      'tool-calls HOW',
+      'native (default, until the server refuses tools) or prompted',
+      ['native', 'prompted'],
+      (toolCalls) => ({ toolCalls }),
+    ),
     option('fallback-model NAME', 'answers when the model has given up', (text) => ({
       fallbackModel: modelNamed(text),
     })),
@@ -145,13 +171,19 @@ export const GROUPS: Record<string, Option[]> = {
     ),
   ],
   Limits: [
-    option('max-iterations N', `replies, or "none" (default: ${DEFAULT_LIMITS.iterations})`, (text) => ({
-      iterations: orNone(wholeNumber, text),
-    })),
-    option('max-budget USD', `dollars, or "none" (default: ${DEFAULT_LIMITS.budget})`, (text) => ({
+    option(
+      'max-iterations N',
+      `the most replies in a run, or "none" (default: ${DEFAULT_LIMITS.iterations})`,
+      (text) => ({
+        iterations: orNone(wholeNumber, text),
+      }),
+    ),
+    option('max-budget USD', `the most that a run spends, or "none" (default: ${DEFAULT_LIMITS.budget})`, (text) => ({
       budget: orNone(amount, text),
     })),
-    option('max-time TIME', 'such as 30m (default: none)', (text) => ({ seconds: orNone(seconds, text) })),
+    option('max-time TIME', 'the longest run, such as 30m (default: none)', (text) => ({
+      seconds: orNone(seconds, text),
+    })),
     option('delegation-depth N', 'levels of sub-agents, from 0 to 4 (default: 2)', (text) => ({
       delegationDepth: count(text),
     })),
@@ -162,30 +194,36 @@ export const GROUPS: Record<string, Option[]> = {
   ],
   Workspace: [
     option('workspace DIR', 'the folder to work in (default: the current one)', (workspace) => ({ workspace })),
-    option('mode MODE', 'mount (default) edits in place; overlay and clone wait for `glovebox apply`', (text) => ({
-      mode: oneOf(WorkspaceMode.options, text),
-    })),
+    choice(
+      'mode MODE',
+      'mount (default) edits in place; overlay and clone wait for `glovebox apply`',
+      WorkspaceMode.options,
+      (mode) => ({ mode }),
+    ),
     option('plan', 'only investigate and plan: your files are read-only', (text) => ({ plan: isOn(text) })),
     list('volume HOST:GUEST[:ro|rw|overlay]', 'show the sandbox a further folder', 'volumes'),
     option('workdir DIR', 'where the shell starts', (workdir) => ({ workdir })),
     option('hooks on|off', 'run the set-up script and hooks (default: on)', (text) => ({ hooks: isOn(text) })),
-    option('checkpoints SIZE', 'the most that they may take up, or "none" (default: 1g)', (text) => ({
+    option('checkpoints SIZE', 'the most space that checkpoints take, or "none" (default: 1g)', (text) => ({
       checkpointBytes: orNone(bytes, text),
     })),
   ],
   Sandbox: [
-    option('sandbox NAME', `${BACKEND_NAMES.join(', ')} (default: auto); local is no sandbox at all`, (text) => ({
-      sandbox: oneOf(BACKEND_NAMES, text),
-    })),
+    choice(
+      'sandbox NAME',
+      `${BACKEND_NAMES.join(', ')} (default: auto); local is no sandbox at all`,
+      BACKEND_NAMES,
+      (sandbox) => ({ sandbox }),
+    ),
     option('image REF', 'run in this container image', (image) => ({ image })),
     option('dockerfile FILE', 'build the image from this', (dockerfile) => ({ dockerfile })),
     list('package NAME', 'build this system package on top of the image', 'packages'),
-    list('extra NAME', 'build python or browser on top of the image', 'extras'),
+    list('extra NAME', 'build python or browser on top of the image', 'extras', { words: ['python', 'browser'] }),
     option('runtime NAME', 'an OCI runtime, such as runsc for gVisor', (runtime) => ({ runtime })),
     option('ssh USER@HOST', 'the machine of the sandbox "remote"', (ssh) => ({ ssh })),
     option('hosted-url URL', 'the service that rents out the sandbox "hosted"', (hostedUrl) => ({ hostedUrl })),
-    option('hosted-api NAME', 'what it speaks: runtime (default) or cloud', (text) => ({
-      hostedApi: oneOf(['runtime', 'cloud'] as const, text),
+    choice('hosted-api NAME', 'what it speaks: runtime (default) or cloud', ['runtime', 'cloud'], (hostedApi) => ({
+      hostedApi,
     })),
     option('hosted-size N', '1 (default), 2, 4 or 8 times its smallest machine', (text) => ({
       hostedSize: wholeNumber(text),
@@ -196,14 +234,17 @@ export const GROUPS: Record<string, Option[]> = {
     option('kube-storage-class NAME', 'the class of its claim', (kubeStorageClass) => ({ kubeStorageClass })),
     option('kube-helper-image REF', 'an image with Node, for its sidecar', (kubeHelperImage) => ({ kubeHelperImage })),
     option('kube-pull-secret NAME', 'the Secret to pull its images with', (kubePullSecret) => ({ kubePullSecret })),
-    option('kube-policy warn|require', 'if the cluster does not close its network (default: warn)', (text) => ({
-      kubePolicy: oneOf(['warn', 'require'] as const, text),
-    })),
-    option('memory SIZE', 'such as 2g, or "none" (default: 3/4 of the machine)', (text) => ({
+    choice(
+      'kube-policy warn|require',
+      'what to do if the cluster does not close its network (default: warn)',
+      ['warn', 'require'],
+      (kubePolicy) => ({ kubePolicy }),
+    ),
+    option('memory SIZE', 'the most memory, such as 2g, or "none" (default: 3/4 of the machine)', (text) => ({
       memory: orNone(bytes, text),
     })),
-    option('cpus N', 'such as 1.5 (default: none)', (text) => ({ cpus: orNone(decimal, text) })),
-    option('pids N', 'processes and threads, or "none" (default: 4096)', (text) => ({
+    option('cpus N', 'the most cores, such as 1.5 (default: none)', (text) => ({ cpus: orNone(decimal, text) })),
+    option('pids N', 'the most processes and threads, or "none" (default: 4096)', (text) => ({
       pids: orNone(wholeNumber, text),
     })),
     list('env NAME', 'pass this variable in', 'forwardEnv', { isQuiet: true }),
@@ -213,10 +254,11 @@ export const GROUPS: Record<string, Option[]> = {
     })),
   ],
   Network: [
-    option(
+    choice(
       'network MODE',
       'public (default; refuses this machine and private addresses), allowlist or none',
-      (text) => ({ network: oneOf(NetworkPolicy.shape.mode.options, text) }),
+      NetworkPolicy.shape.mode.options,
+      (network) => ({ network }),
     ),
     list('allow-host HOST[:PORT]', 'let the sandbox reach this host, *.domain or @preset', 'allowHosts'),
     list('service [PORT:]HOST:PORT', "put this TCP service on the sandbox's loopback", 'services'),
@@ -246,17 +288,22 @@ export const GROUPS: Record<string, Option[]> = {
     ),
   ],
   Verification: [
-    option('verify CMD', 'must pass before the run may finish', (text) => ({ verify: orNone(String, text) })),
+    option('verify CMD', 'a command that must pass before the run may finish', (text) => ({
+      verify: orNone(String, text),
+    })),
     option('verify-tries N', 'give up after this many failures (default: 3)', (text) => ({
       verifyTries: wholeNumber(text),
     })),
-    option('verify-time TIME', 'for one try (default: 30m)', (text) => ({ verifySeconds: seconds(text) })),
+    option('verify-time TIME', 'the longest try (default: 30m)', (text) => ({ verifySeconds: seconds(text) })),
   ],
   Approvals: [
-    option('confirm MODE', 'never (default), risky or always', (text) => ({ confirm: oneOf(MODES.options, text) })),
-    option('confirm-threshold RISK', 'risky asks from this risk up: low, medium or high (default)', (text) => ({
-      threshold: oneOf(THRESHOLDS.options, text),
-    })),
+    choice('confirm MODE', 'when to ask: never (default), risky or always', MODES.options, (confirm) => ({ confirm })),
+    choice(
+      'confirm-threshold RISK',
+      'risky asks from this risk up: low, medium or high (default)',
+      THRESHOLDS.options,
+      (threshold) => ({ threshold }),
+    ),
     option('confirm-unknown on|off', 'risky asks when the risk is unknown (default: on)', (text) => ({
       askWhenUnknown: isOn(text),
     })),
@@ -268,8 +315,8 @@ export const GROUPS: Record<string, Option[]> = {
     list('deny RULE', 'refuse this', 'deny'),
   ],
   'Long runs': [
-    option('condenser NAME', 'summary (default), or mask, which needs no model', (text) => ({
-      condenser: oneOf(['summary', 'mask'], text),
+    choice('condenser NAME', 'summary (default), or mask, which needs no model', ['summary', 'mask'], (condenser) => ({
+      condenser,
     })),
     option('condenser-model NAME', "writes the summaries (default: the agent's)", (text) => ({
       condenserModel: modelNamed(text),

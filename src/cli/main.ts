@@ -255,6 +255,11 @@ command(
   'copy SQLite to the empty database in GLOVEBOX_DATABASE_URL, and compare',
   () => import('./commands/move-to-postgres.js'),
 );
+command(
+  'completion <shell> [words...]',
+  'print the script that completes these commands in bash, zsh or fish',
+  () => import('./commands/completion.js'),
+);
 
 function statusOf(error: unknown): number {
   // Commander has printed its own message.

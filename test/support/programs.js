@@ -78,3 +78,17 @@ export async function fromCondaForge(spec, skip) {
   }
   return join(await cached(spec.replace(/\W/g, '-'), (prefix) => micromamba(prefix, spec)), 'bin');
 }
+
+/** Installs Debian's package of that name, if its program is missing. A user who may not skips, which in CI is a failure. */
+export async function fromDebian(name, skip) {
+  if (existsSync(`/usr/bin/${name}`)) return;
+  if (process.getuid() !== 0 || !existsSync('/etc/debian_version')) {
+    const reason = `${name} is not installed`;
+    if (process.env.CI) throw new Error(reason);
+    skip(reason);
+  }
+  const apt = ['/run/lock/glovebox-testbed-apt.lock', 'apt-get', '-qq', '-o', 'DPkg::Lock::Timeout=300'];
+  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+  await run('flock', [...apt, 'update']);
+  await run('flock', [...apt, 'install', '-y', '--no-install-recommends', name], { env });
+}
