@@ -1,9 +1,10 @@
 // The owner's handle on one conversation's log. An event is folded when it is recorded, and is written with its
 // neighbours in one transaction as soon as the process is idle. Nothing may act on an event, and no listener sees it,
 // until it is durable: `flush` waits for that. This is also the one point at which secrets are masked.
-import { createHash } from 'node:crypto';
+
 import { type Event, type EventBody, sourceOf } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
+import { sha256 } from '../host/hash.js';
 import { Secrets } from '../safety/secrets.js';
 import type { InboxItem, Lease, Page, Store } from '../store/store.js';
 import { maskedEvent } from './masking.js';
@@ -126,7 +127,7 @@ export class Log {
   async putBlob(bytes: Uint8Array): Promise<string> {
     const text = this.secrets.names.length > 0 ? Buffer.from(bytes).toString() : '';
     if (this.secrets.mask(text) === text) return this.#lease.putBlob(bytes);
-    const hash = createHash('sha256').update(bytes).digest('hex');
+    const hash = sha256(bytes);
     this.#unstoredBlobs.set(hash, bytes);
     return hash;
   }

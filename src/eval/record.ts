@@ -1,7 +1,8 @@
 // Writes down a trial: its trajectory first, and then the line that names it.
-import { createHash } from 'node:crypto';
+
 import { join } from 'node:path';
 import { addCharge, NO_METRICS } from '../conversation/folds/metrics.js';
+import { sha256 } from '../host/hash.js';
 import { toAtif } from '../interop/atif/export.js';
 import type { Instance, Score } from './benchmark.js';
 import { Line } from './results.js';
@@ -66,6 +67,6 @@ export function record(folder: RunFolder, plan: Plan, dataset: string | undefine
 /** An id that had to be changed gets a hash, so that no two share a file. */
 function fileNameOf(id: string, repeat: number): string {
   const safe = id.replace(/[^\w-]/g, '_').slice(0, 120);
-  const name = safe === id ? id : `${safe}.${createHash('sha256').update(id).digest('hex').slice(0, 8)}`;
+  const name = safe === id ? id : `${safe}.${sha256(id).slice(0, 8)}`;
   return `${name}.${repeat}.json`;
 }

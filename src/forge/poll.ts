@@ -1,9 +1,10 @@
 // Forges stamp events to the second, and may show one late. So each poll reads a stretch of time that overlaps the last,
 // and the cursor names the events in that stretch that were already given.
+
 import * as z from 'zod';
+import { parseJson } from '../events/json.js';
 import { byTime, commented, failureOf, labelled, opened, openPullsSince, reviewed } from './events.js';
 import { ForgeError, type ForgeEvent, type ForgeEventType, type Polled } from './forge.js';
-import { jsonIn } from './rest.js';
 import type { Vendor } from './vendor.js';
 
 const OVERLAP = 120_000;
@@ -43,7 +44,7 @@ export async function poll(
   cursor: string | undefined,
   types: readonly ForgeEventType[],
 ): Promise<Polled> {
-  const last = cursor === undefined ? undefined : Cursor.safeParse(jsonIn(cursor));
+  const last = cursor === undefined ? undefined : Cursor.safeParse(parseJson(cursor));
   if (last?.error) throw new ForgeError('This is not a cursor that a poll gave. Poll without one to start from now.');
   const now = await vendor.clock();
   const from = last?.data.since ?? now;

@@ -1,9 +1,11 @@
 // From a webhook to its events. Nothing is acted on, and nothing is asked of the forge, until it is known to be signed.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { parseJson } from '../events/json.js';
 import { failureOf, labelled, openPullsSince, reviewed } from './events.js';
 import { type Accepted, BadDelivery, type Delivery, type ForgeEvent } from './forge.js';
-import { faultIn, jsonIn } from './rest.js';
+import { faultIn } from './rest.js';
 import { payloadOf } from './signatures.js';
 import { type Notice, SLACK, type Vendor } from './vendor.js';
 
@@ -56,7 +58,7 @@ async function eventsOf(vendor: Vendor, notice: Notice): Promise<ForgeEvent[]> {
 
 function noticesIn(vendor: Vendor, path: string, { headers, payload }: Accepted): Notice[] {
   try {
-    const { repository, notices } = vendor.hooks.read(headers, jsonIn(payload));
+    const { repository, notices } = vendor.hooks.read(headers, parseJson(payload));
     return repository?.toLowerCase() === path.toLowerCase() ? notices : [];
   } catch (error) {
     if (!(error instanceof z.ZodError)) throw error;

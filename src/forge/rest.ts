@@ -1,6 +1,8 @@
 // A forge's REST API: replies parsed by schema, pages, and a few quick tries. Only reads are ever sent twice.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { parseJson } from '../events/json.js';
 import { type Call, exchange, type Reply, type Surroundings } from './exchange.js';
 import { ForgeError } from './forge.js';
 import { refusalOf } from './refusals.js';
@@ -105,20 +107,12 @@ export class Rest {
   }
 
   #parse<T>(path: string, reply: Reply, schema: z.ZodType<T>): T {
-    const parsed = schema.safeParse(jsonIn(reply.text));
+    const parsed = schema.safeParse(parseJson(reply.text));
     if (parsed.success) return parsed.data;
     throw new ForgeError(
       `${this.#options.base}${path} did not answer as this kind of forge does (${faultIn(parsed.error)}). ` +
         'Check the URL and the kind.',
     );
-  }
-}
-
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

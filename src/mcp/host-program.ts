@@ -1,10 +1,12 @@
 // A server that the user's own file starts on the host. Nothing of it may come from where the agent can write.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { delimiter, resolve } from 'node:path';
 import { GloveboxError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
+import { kill as killProcess } from '../host/processes.js';
 import { findProgram, pathEntries } from '../host/programs.js';
 import { lastCharacters } from '../host/text.js';
 import type { Definition } from './definition.js';
@@ -49,11 +51,7 @@ export async function startOnHost(server: Definition, { hostEnv, folder, writabl
     stderr = lastCharacters(stderr + text, KEPT_ERROR_CHARACTERS);
   });
   const signalGroup = () => {
-    try {
-      if (child.pid) process.kill(-child.pid, 'SIGKILL');
-    } catch {
-      // It has ended already.
-    }
+    if (child.pid) killProcess(-child.pid);
   };
   // What it leaves behind would hold the pipes open.
   child.once('exit', signalGroup);

@@ -1,13 +1,15 @@
 // Where servers are defined, and how far each source is trusted. Only a file that the agent cannot write may use the
 // host's variables or start a program on the host. A file in the workspace is read, and its servers run, in the sandbox.
-import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+
+import { readFileSync, statSync } from 'node:fs';
+import { isAbsolute, join, relative, resolve } from 'node:path';
 import { parseJson } from '../events/json.js';
 import type { Settings } from '../events/settings.js';
 import { codeOf, messageOf, UsageError } from '../host/errors.js';
 import { contains, type Environment, homeFolder } from '../host/folders.js';
 import { checkList } from '../host/options.js';
 import { routeTo } from '../host/programs.js';
+import { writePrivateFile } from '../host/whole-files.js';
 import { GuestError } from '../sandbox/guest.js';
 import { parseVolume } from '../sandbox/mounts/volumes.js';
 import { placesOf } from '../sandbox/mounts/workspace.js';
@@ -122,9 +124,7 @@ export async function sandboxVariables(sandbox: Sandbox): Promise<Variables> {
 
 /** An object may hold keys, so it is kept for `resume` in a private file, and the log has only its names. */
 export function keepObject(file: string, entries: unknown): void {
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.new`, JSON.stringify(entries), { mode: 0o600, flush: true });
-  renameSync(`${file}.new`, file);
+  writePrivateFile(file, JSON.stringify(entries));
 }
 
 export function readKeptObject(file: string): Source {

@@ -1,12 +1,14 @@
 // The tokens of OAuth sign-ins: one private file for each server's URL, in the state folder, which no sandbox sees.
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { parseJson } from '../events/json.js';
 import { codeOf } from '../host/errors.js';
 import { type Environment, stateFolder } from '../host/folders.js';
+import { sha256 } from '../host/hash.js';
+import { writePrivateFile } from '../host/whole-files.js';
 import { readSmallFile } from '../sandbox/small-file.js';
 
 /** Whoever holds the lock gives up sooner, so an older one was left by a crash. */
@@ -30,7 +32,7 @@ export class TokenFile {
   #path: string;
 
   constructor(url: URL, env: Environment) {
-    this.#path = join(stateFolder(env), 'mcp-tokens', createHash('sha256').update(url.href).digest('hex'));
+    this.#path = join(stateFolder(env), 'mcp-tokens', sha256(url.href));
   }
 
   read(): SignIn | undefined {
@@ -39,8 +41,7 @@ export class TokenFile {
 
   /** Only under the lock. */
   write(signIn: SignIn): void {
-    writeFileSync(`${this.#path}.new`, JSON.stringify(SignIn.parse(signIn)), { mode: 0o600, flush: true });
-    renameSync(`${this.#path}.new`, this.#path);
+    writePrivateFile(this.#path, JSON.stringify(SignIn.parse(signIn)));
   }
 
   /** Whether there was one. */

@@ -1,9 +1,10 @@
 // A server's tools as ours. Their calls are `call_tool` actions, so they pass the gate like any other.
-import { createHash } from 'node:crypto';
+
 import * as z from 'zod';
 import type { ActionOf } from '../events/actions.js';
 import { JsonObject } from '../events/json.js';
 import { messageOf } from '../host/errors.js';
+import { sha256 } from '../host/hash.js';
 import { revealInvisible, shorten, withCommas } from '../host/text.js';
 import { type Tool, ToolError } from '../tools/tool.js';
 import { type Connection, NoAnswer } from './connection.js';
@@ -62,7 +63,7 @@ export function toolName(server: string, tool: string): string {
   const whole = `mcp__${server}__${tool}`;
   const plain = whole.replace(/[^\w-]/g, '_');
   if (plain === whole && whole.length <= MAX_NAME_CHARACTERS) return whole;
-  const hash = createHash('sha256').update(whole).digest('hex').slice(0, 6);
+  const hash = sha256(whole).slice(0, 6);
   return `${plain.slice(0, MAX_NAME_CHARACTERS - hash.length - 1)}_${hash}`;
 }
 

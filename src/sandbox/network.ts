@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { GloveboxError, UsageError } from '../host/errors.js';
 import { NO_REGISTRIES } from '../host/left-out.js';
 import type { Channel } from '../protocol/channel.js';
+import { posixQuote } from '../protocol/quote.js';
 import { GATEWAY_PORT, isOpenInside, MODEL_PORT, PROXY_PORT, parsePort, parseService } from './egress/forwards.js';
 import type { EgressOptions } from './egress/gate.js';
 import type { Gateway } from './egress/gateway.js';
@@ -156,5 +157,5 @@ async function listenInside(guest: Guest, port: number): Promise<void> {
 
 /** For any POSIX shell. */
 function quoted(word: string): string {
-  return /^[\w/.=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w/.=:-]+$/.test(word) ? word : posixQuote(word);
 }

@@ -5,7 +5,7 @@ import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
 import { changed, checkKeys, checkList, positive } from '../host/options.js';
 import { bytesIn, shorten } from '../host/text.js';
-import { BACKEND_NAMES, type BackendName } from './backends/backends.js';
+import { type BackendName, checkBackendName } from './backends/backends.js';
 import { checkHosted } from './backends/hosted/settings.js';
 import { checkKubernetes } from './backends/kubernetes/settings.js';
 import { checkVolume } from './mounts/volumes.js';
@@ -73,9 +73,7 @@ export function checkSandbox(
   const memory = typeof options.memory === 'string' ? (bytesIn(options.memory) ?? Number.NaN) : options.memory;
   const settings = changed(kept(earlier, options), { ...options, memory });
   const { name, image, dockerfile, runtime, joinNetwork, ssh, workdir } = settings;
-  if (!BACKEND_NAMES.some((known) => known === name)) {
-    throw new UsageError(`There is no sandbox called "${name}". Choose from: ${BACKEND_NAMES.join(', ')}.`);
-  }
+  checkBackendName(name);
   if (image && dockerfile) throw new UsageError('Give an image or a Dockerfile, not both.');
   if (name === 'remote' && !ssh) throw new UsageError('The sandbox "remote" needs a machine: --ssh USER@HOST.');
   if (name === 'hosted') checkHosted(settings);
@@ -133,13 +131,9 @@ function checkWord(text: string, what: string): string {
 }
 
 function checkCap(name: keyof typeof LEAST, value: number | null | undefined): void {
+  if (value === undefined || value === null) return;
   const isWhole = name === 'cpus' || Number.isSafeInteger(value);
-  if (
-    value === undefined ||
-    value === null ||
-    (typeof value === 'number' && isWhole && value >= LEAST[name] && value < 2 ** 53)
-  )
-    return;
+  if (typeof value === 'number' && isWhole && value >= LEAST[name] && value < 2 ** 53) return;
   const least = name === 'memory' ? '128m' : LEAST[name];
   throw new UsageError(`The sandbox's ${name} must be at least ${least}, or none.`);
 }

@@ -1,8 +1,10 @@
 // Takes a delivery to /hooks/NAME. Nothing in it is read before its signature is checked.
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+
+import { createHmac, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
 import { parseJson } from '../../events/json.js';
 import { BadDelivery, type Delivery } from '../../forge/forge.js';
+import { sha256 } from '../../host/hash.js';
 import { shorten } from '../../host/text.js';
 import { type Book, NoSuchAutomation } from '../book.js';
 import { definitionOf } from '../definition/file.js';
@@ -67,7 +69,7 @@ async function takeGeneric(book: Book, name: string, { headers, body }: Delivery
   const text = Buffer.from(body).toString().replaceAll('\0', '\ufffd');
   const { comment, review } = Remarks.safeParse(parseJson(text)).data ?? {};
   if (event === 'ping' || [comment, review].some((each) => each?.body?.includes(OUR_MARK))) return undefined;
-  const key = headers['x-github-delivery'] || createHash('sha256').update(body).digest('hex');
+  const key = headers['x-github-delivery'] || sha256(body);
   const cause = event && /^\w{1,50}$/.test(event) ? `Webhook (${event})` : 'Webhook';
   return takeIn(book, name, { trigger: 'webhook', cause, payload: shorten(text, MAX_PAYLOAD_CHARACTERS), key }, now);
 }

@@ -1,8 +1,9 @@
 // What the steps are given, what they give back, and what they store between them.
-import { createHash } from 'node:crypto';
+
 import * as z from 'zod';
 import type { Home } from '../../conversation/home.js';
 import type { Forge, Subject } from '../../forge/forge.js';
+import { sha256 } from '../../host/hash.js';
 import { isMaskable, Secrets } from '../../safety/secrets.js';
 import { Collection } from '../../store/records.js';
 
@@ -102,7 +103,7 @@ export function threadKey(forge: Forge, branch: string): string {
 }
 
 export function digest(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 16);
+  return sha256(text).slice(0, 16);
 }
 
 /** The sandbox's, and the forge's token. */

@@ -1,4 +1,3 @@
-// What SWE-bench and a repository's own tasks share: the prompt, the set-up, and the way from a patch to a score.
 import * as z from 'zod';
 import { GloveboxError } from '../../host/errors.js';
 import { lastCharacters } from '../../host/text.js';
@@ -22,8 +21,6 @@ export const TestNames = z.preprocess(fromJson, z.array(z.string()));
 
 export const OUTPUT_KEPT = 8000;
 const SETUP_SECONDS = 1800;
-
-export const quoted = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
 export function issuePrompt(folder: string, issue: string, environment: string): string {
   return `The repository in ${folder} needs this change:

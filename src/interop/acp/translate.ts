@@ -1,8 +1,10 @@
 // An agent's tool call in our own vocabulary, so that the same rules, analyzers and views apply to it.
+
 import type { Action, FilePatch } from '../../events/actions.js';
 import { isJsonObject, type JsonObject } from '../../events/json.js';
 import type { Observation } from '../../events/observations.js';
 import type { Call } from '../../events/reply.js';
+import { posixQuote } from '../../protocol/quote.js';
 import { diffOf } from '../../tools/editor/diff.js';
 import type { ToolResult } from '../../tools/tool.js';
 import type { ToolCall } from './messages.js';
@@ -76,7 +78,7 @@ function commandIn({ rawInput, title }: ToolCall): string | undefined {
   const given = rawInput?.command ?? rawInput?.cmd;
   if (isText(given)) return given;
   if (!Array.isArray(given)) return title;
-  const quoted = (word: string) => (/^[\w/.=:,@%+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const quoted = (word: string) => (/^[\w/.=:,@%+-]+$/.test(word) ? word : posixQuote(word));
   return given.map((word) => quoted(String(word))).join(' ');
 }
 

@@ -6,18 +6,22 @@ import type { Environment } from '../../host/folders.js';
 import { isProgram, pathEntries } from '../../host/programs.js';
 import type { Backend } from '../backend.js';
 
-export const BACKEND_NAMES = [
-  'auto',
-  'bubblewrap',
-  'docker',
-  'podman',
-  'apptainer',
-  'kubernetes',
-  'remote',
-  'hosted',
-  'local',
-] as const;
-export type BackendName = (typeof BACKEND_NAMES)[number];
+type Load = (settings: SandboxSettings, hostEnv: Environment) => Promise<Backend>;
+
+const BACKENDS = {
+  auto: automatic,
+  bubblewrap: async () => (await import('./bubblewrap/bubblewrap.js')).bubblewrap(),
+  docker: async () => (await import('./container/containers.js')).containers('docker'),
+  podman: async () => (await import('./container/containers.js')).containers('podman'),
+  apptainer: async () => (await import('./apptainer/apptainer.js')).apptainer(),
+  kubernetes: async () => (await import('./kubernetes/kubernetes.js')).kubernetes(),
+  remote: async () => (await import('./remote/remote.js')).remote(),
+  hosted: async () => (await import('./hosted/hosted.js')).hosted(),
+  local: async () => (await import('./local/local.js')).local(),
+} satisfies Record<string, Load>;
+
+export type BackendName = keyof typeof BACKENDS;
+export const BACKEND_NAMES: readonly BackendName[] = Object.keys(BACKENDS).filter(isBackendName);
 
 /** The kernel's settings that may keep bubblewrap from making a user namespace. */
 const OBSTACLES = {
@@ -29,28 +33,17 @@ const OBSTACLES = {
 export const SYSTEM_BUBBLEWRAP = '/usr/bin/bwrap';
 
 export async function backendFor(settings: SandboxSettings, hostEnv: Environment): Promise<Backend> {
-  const { name } = settings;
-  switch (name) {
-    case 'auto':
-      return automatic(settings, hostEnv);
-    case 'bubblewrap':
-      return (await import('./bubblewrap/bubblewrap.js')).bubblewrap();
-    case 'kubernetes':
-      return (await import('./kubernetes/kubernetes.js')).kubernetes();
-    case 'remote':
-      return (await import('./remote/remote.js')).remote();
-    case 'hosted':
-      return (await import('./hosted/hosted.js')).hosted();
-    case 'docker':
-    case 'podman':
-      return (await import('./container/containers.js')).containers(name);
-    case 'apptainer':
-      return (await import('./apptainer/apptainer.js')).apptainer();
-    case 'local':
-      return (await import('./local/local.js')).local();
-    default:
-      throw new UsageError(`There is no sandbox called "${name}". Choose from: ${BACKEND_NAMES.join(', ')}.`);
-  }
+  const load: Load = BACKENDS[checkBackendName(settings.name)];
+  return load(settings, hostEnv);
+}
+
+export function checkBackendName(name: string): BackendName {
+  if (isBackendName(name)) return name;
+  throw new UsageError(`There is no sandbox called "${name}". Choose from: ${BACKEND_NAMES.join(', ')}.`);
+}
+
+function isBackendName(name: string): name is BackendName {
+  return typeof name === 'string' && Object.hasOwn(BACKENDS, name);
 }
 
 /** For our own commands on the files here, where the agents' sandbox is `kubernetes`. Give it the default settings. */

@@ -2,9 +2,11 @@
 //
 // The caps are set on an outer cgroup, and the sandbox lives in an inner one. A process can mount its own cgroup in
 // a user namespace and write to its files, but it cannot see the one above.
+
 import { existsSync, mkdirSync, readdirSync, readlinkSync, rmdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../../host/errors.js';
+import { isAlive } from '../../host/processes.js';
 import {
   type Cap,
   CONTROLLERS,
@@ -84,17 +86,8 @@ export function removeCgroup(folder: string): boolean {
 export function removeStale(parent: string): void {
   const prefix = namePrefix();
   for (const name of existsSync(parent) ? readdirSync(parent) : []) {
-    if (name.startsWith(prefix) && isDead(Number.parseInt(name.slice(prefix.length), 10))) {
+    if (name.startsWith(prefix) && !isAlive(Number.parseInt(name.slice(prefix.length), 10))) {
       removeCgroup(join(parent, name));
     }
-  }
-}
-
-function isDead(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    return false;
-  } catch (error) {
-    return codeOf(error) === 'ESRCH';
   }
 }

@@ -1,10 +1,12 @@
 // What the latest sandbox of a workspace could write, and what it could not. Kept where no agent reaches,
 // because nothing in the workspace can show whether a repository is the user's or one that the agent made.
-import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod';
 import { type Environment, stateFolder } from '../../host/folders.js';
+import { sha256 } from '../../host/hash.js';
+import { writeSharedFile } from '../../host/whole-files.js';
 import { readSmallFile } from '../small-file.js';
 import { inspect } from './repository.js';
 
@@ -30,9 +32,7 @@ export function recordPins(workspace: string, env: Environment, writable: string
   const text = JSON.stringify({ writable, pinned });
   if (text === JSON.stringify(earlier)) return;
   const file = recordFile(workspace, env);
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.${process.pid}`, text);
-  renameSync(`${file}.${process.pid}`, file);
+  writeSharedFile(file, text);
 }
 
 /** What is empty, such as a hooks folder that we have just made, holds nothing of an agent's. */
@@ -43,5 +43,5 @@ function writtenAt(path: string): number {
 }
 
 function recordFile(workspace: string, env: Environment): string {
-  return join(stateFolder(env), 'git-pins', `${createHash('sha256').update(workspace).digest('hex')}.json`);
+  return join(stateFolder(env), 'git-pins', `${sha256(workspace)}.json`);
 }

@@ -1,7 +1,8 @@
 // What is built on top of an image. A tag is a hash of all below and in its layer, so a change rebuilds only from there.
 // The slow and steady layers come first. Glovebox's own code is in none: it arrives in the kit.
-import { createHash } from 'node:crypto';
+
 import type { SandboxSettings } from '../../events/settings.js';
+import { sha256 } from '../../host/hash.js';
 
 /** Under `localhost`, so that no engine asks a registry for it. */
 export const REPOSITORY = 'localhost/glovebox';
@@ -50,7 +51,7 @@ python3 -c 'import ipykernel'`,
 };
 
 export function tagOf(kind: string, content: unknown): string {
-  return `${REPOSITORY}:${kind}-${createHash('sha256').update(JSON.stringify(content)).digest('hex').slice(0, 20)}`;
+  return `${REPOSITORY}:${kind}-${sha256(JSON.stringify(content)).slice(0, 20)}`;
 }
 
 /** `base` says exactly what lies below: an image's id, or a content tag. */

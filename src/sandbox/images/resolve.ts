@@ -1,9 +1,10 @@
 // From the settings to an image that the engine has: pulled or built, with the extras and packages on top.
-import { createHash } from 'node:crypto';
+
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';
 import { packageFile } from '../../host/folders.js';
+import { sha256 } from '../../host/hash.js';
 import { revealControls, shorten } from '../../host/text.js';
 import type { SandboxSpec } from '../backend.js';
 import { inTurn } from '../kit/turn.js';
@@ -82,7 +83,7 @@ async function defaultImage(engine: ImageEngine, spec: SandboxSpec): Promise<str
  * which its first sandbox was built, and builds from nothing else. Until a build succeeds, no agent has run in it.
  */
 async function userImage(engine: ImageEngine, path: string, spec: SandboxSpec): Promise<string> {
-  const copy = join(spec.privateFolder, COPIES, createHash('sha256').update(path).digest('hex').slice(0, 16));
+  const copy = join(spec.privateFolder, COPIES, sha256(path).slice(0, 16));
   const kept = readSmallFile(join(copy, 'tag'));
   if (!kept) emptyFolder(copy);
   else if (readDockerfile(path, spec)?.text !== readSmallFile(join(copy, 'Dockerfile'))) {

@@ -1,10 +1,11 @@
 // A copy of a Dockerfile and of the files that it copies. The engine sees only the copy, which has no link in it.
-import { createHash } from 'node:crypto';
+
 import { constants, realpathSync } from 'node:fs';
 import { lstat, mkdir, open, readdir, realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { GloveboxError } from '../../host/errors.js';
 import { configFile, contains, homeFolder, stateFolder } from '../../host/folders.js';
+import { sha256 } from '../../host/hash.js';
 import { routeTo } from '../../host/programs.js';
 import { counted, shorten } from '../../host/text.js';
 import type { SandboxSpec } from '../backend.js';
@@ -66,7 +67,7 @@ export async function copySource(path: string, copy: string, spec: Spec): Promis
       if (!entry.isFile()) continue;
       const { bytes, mode } = await readUnlinked(join(top, name), spend);
       await writeFile(join(context, name), bytes, { mode });
-      content.push([name, mode, createHash('sha256').update(bytes).digest('hex')]);
+      content.push([name, mode, sha256(bytes)]);
     }
   }
 

@@ -1,6 +1,7 @@
 // The kit is all that the guest needs in an image: the host's Node, with its own loader and libraries, and the bundle.
 // The host's `script` goes too, to make a terminal in an image that cannot, and so does ripgrep.
 // A kit is named by its content and appears whole or not at all. A link named by the files' stats finds it quickly.
+
 import { createHash } from 'node:crypto';
 import { constants, createReadStream, existsSync, readlinkSync, statSync } from 'node:fs';
 import {
@@ -19,6 +20,7 @@ import {
 import { join } from 'node:path';
 import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';
 import { type Environment, packageFile, stateFolder } from '../../host/folders.js';
+import { sha256 } from '../../host/hash.js';
 import type { Leftover, SandboxSpec } from '../backend.js';
 import { findRipgrep } from '../mounts/ripgrep.js';
 import { type Linking, linkingOf, redirectModules } from './linking.js';
@@ -103,7 +105,7 @@ function linkFor(kits: string, guestScript: string): string {
     .filter((path) => existsSync(path))
     .map((path) => statSync(path));
   const identity = stats.map(({ dev, ino, size, ctimeMs }) => [dev, ino, size, ctimeMs]).join();
-  return join(kits, `for-${createHash('sha256').update(identity).digest('hex').slice(0, 16)}`);
+  return join(kits, `for-${sha256(identity).slice(0, 16)}`);
 }
 
 function idAt(link: string): string | undefined {

@@ -1,9 +1,10 @@
 // The volumes as mounts. Each start checks them again, since an agent has been at work since they were given.
-import { createHash } from 'node:crypto';
+
 import { existsSync, mkdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { UsageError } from '../../host/errors.js';
 import { contains, packageFile } from '../../host/folders.js';
+import { sha256 } from '../../host/hash.js';
 import { pathEntries, routeTo } from '../../host/programs.js';
 import { maskedSettings } from '../git/credentials.js';
 import { volumeGuard } from '../git/mounts.js';
@@ -119,5 +120,5 @@ function folderFor({ host, guest }: Volume, volumes: Volume[], { privateFolder, 
 }
 
 function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 16);
+  return sha256(text).slice(0, 16);
 }

@@ -1,4 +1,6 @@
+import { chmodSync, mkdirSync } from 'node:fs';
 import { chmod, lstat, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { GloveboxError, messageOf } from '../../host/errors.js';
 
 /** Call only when no sandbox uses the folder. It follows no link. */
@@ -19,4 +21,13 @@ async function makeWritable(folder: Buffer): Promise<void> {
   for (const entry of await readdir(folder, { withFileTypes: true, encoding: 'latin1' }).catch(() => [])) {
     if (entry.isDirectory()) await makeWritable(Buffer.concat([folder, Buffer.from(`/${entry.name}`, 'latin1')]));
   }
+}
+
+/** A folder in it that the agent is given, such as its home. */
+export function makePrivate(privateFolder: string, name: string): string {
+  const folder = join(privateFolder, name);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  // The agent can change this folder's mode, though not replace it.
+  chmodSync(folder, 0o700);
+  return folder;
 }

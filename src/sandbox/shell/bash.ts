@@ -1,7 +1,9 @@
 // One bash process on a terminal in the sandbox, or the `sh` that stands in for it, from its start to its end.
-import { createHash, randomBytes } from 'node:crypto';
+
+import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { messageOf } from '../../host/errors.js';
+import { sha256 } from '../../host/hash.js';
 import type { Channel } from '../../protocol/channel.js';
 import { posixQuote } from '../../protocol/quote.js';
 import type { TerminalNote, TerminalWait } from '../../protocol/requests.js';
@@ -88,7 +90,7 @@ export class Bash {
       );
     });
 
-    const environmentId = createHash('sha256').update(JSON.stringify(guest.env)).digest('hex').slice(0, 16);
+    const environmentId = sha256(JSON.stringify(guest.env)).slice(0, 16);
     const variables = { names: Object.keys(guest.env), secretNames: Object.keys(secrets) };
     const text = dialect.setUp(this.#nonce, { stateFile: stateFileOf(guest, name), environmentId, ...variables });
     this.#send({ type: 'control', text: exporting(inherited, env) + text });

@@ -1,9 +1,11 @@
 // What OpenHands' clients expect of a conversation and our log has no place for: one small file each, with no secret.
+
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { JsonObject } from '../../events/json.js';
-import { readState, writeState } from '../service/state-file.js';
+import { writePrivateFile } from '../../host/whole-files.js';
+import { readState } from '../service/state-file.js';
 import { Policy, Uuid } from './requests.js';
 
 const Card = z.object({
@@ -42,7 +44,7 @@ export class Cards {
   }
 
   put(card: Card): void {
-    writeState(this.#fileOf(card.id), JSON.stringify(card));
+    writePrivateFile(this.#fileOf(card.id), JSON.stringify(card));
   }
 
   remove(id: string): void {

@@ -1,9 +1,10 @@
 // The sandboxes for OpenHands' workspace routes, which name no conversation. Each has the server's default settings and
 // no secret, starts at its first use, and stands until the server stops.
-import { createHash } from 'node:crypto';
+
 import { join } from 'node:path';
 import { workspaceFrom } from '../../choices/assemble.js';
 import type { SandboxSettings } from '../../events/settings.js';
+import { sha256 } from '../../host/hash.js';
 import { changed } from '../../host/options.js';
 import { backendFor } from '../../sandbox/backends/backends.js';
 import { checkNetwork, DEFAULT_NETWORK } from '../../sandbox/egress/settings.js';
@@ -111,7 +112,7 @@ export class Standing {
     if (backend.isFar || (!backend.isolated && network.mode !== 'public')) {
       throw unsupported(`workspace routes with these settings of the sandbox "${backend.name}"`, 'Use another.');
     }
-    const name = `standing-${createHash('sha256').update(key).digest('hex').slice(0, 12)}`;
+    const name = `standing-${sha256(key).slice(0, 12)}`;
     const sandbox = new Sandbox({
       ...{ backend, settings, workspace, network, hostEnv, mode: 'mount', readOnly: choices.plan },
       privateFolder: join(home.folder, 'server', 'openhands', name),

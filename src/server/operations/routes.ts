@@ -1,11 +1,12 @@
 // What a supervisor and Prometheus ask for. These are outside /v1, where such tools expect them.
+
 import { timingSafeEqual } from 'node:crypto';
 import type { Context, MiddlewareHandler } from 'hono';
 import { matchedRoutes } from 'hono/route';
+import { sha256 } from '../../host/hash.js';
 import type { App, Env } from '../http/app.js';
 import { type Doorman, tokenIn } from '../http/guard.js';
 import type { Service } from '../service/service.js';
-import { hashOf } from '../team/credentials.js';
 
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
 
@@ -42,5 +43,5 @@ function routeOf(c: Context<Env>): string {
 }
 
 function isSame(shown: string | undefined, token: string | undefined): boolean {
-  return Boolean(shown && token && timingSafeEqual(Buffer.from(hashOf(shown)), Buffer.from(hashOf(token))));
+  return Boolean(shown && token && timingSafeEqual(Buffer.from(sha256(shown)), Buffer.from(sha256(token))));
 }

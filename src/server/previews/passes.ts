@@ -1,7 +1,9 @@
 // Who may see a preview. The API gives a ticket, which the preview's origin trades once for a cookie. Both open that one
 // preview and nothing else, and neither outlasts the sign-in that asked for it, or this process.
-import { createHash, randomBytes } from 'node:crypto';
+
+import { randomBytes } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import { sha256 } from '../../host/hash.js';
 import type { Caller } from '../service/access.js';
 import type { Target } from './origins.js';
 
@@ -28,20 +30,20 @@ class Issued<Value extends { pass: Pass }> {
 
   add(value: Value, lasts: number): string {
     const secret = randomBytes(32).toString('base64url');
-    this.#entries.set(hashOf(secret), { ...value, expires: Date.now() + lasts });
+    this.#entries.set(sha256(secret), { ...value, expires: Date.now() + lasts });
     const [oldest = ''] = this.#entries.keys();
     if (this.#entries.size > MAX_OF_A_KIND) this.#entries.delete(oldest);
     return secret;
   }
 
   get(secret: string, label: string): Value | undefined {
-    const entry = this.#entries.get(hashOf(secret));
+    const entry = this.#entries.get(sha256(secret));
     const isValid = entry?.pass.label === label && entry.expires > Date.now() && !entry.pass.caller.signedOut.aborted;
     return isValid ? entry : undefined;
   }
 
   delete(secret: string): void {
-    this.#entries.delete(hashOf(secret));
+    this.#entries.delete(sha256(secret));
   }
 }
 
@@ -76,8 +78,4 @@ export const IN_ANY_FRAME = 'SameSite=None; Secure; Partitioned';
 /** Whether browsers take such a cookie here. A preview on a port is of the console's own site, and needs none. */
 export function isCrossSiteSafe({ origin, hasOwnPort }: Pass): boolean {
   return !hasOwnPort && (origin.protocol === 'https:' || origin.hostname.endsWith('.localhost'));
-}
-
-function hashOf(secret: string): string {
-  return createHash('sha256').update(secret).digest('hex');
 }

@@ -1,4 +1,5 @@
 // Who is calling, and what they may do. Every route and socket passes `identify` and then `authorize`.
+
 import { timingSafeEqual } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { rmSync } from 'node:fs';
@@ -7,15 +8,17 @@ import * as z from 'zod';
 import type { Session, SignInLink } from '../../api/setup.js';
 import type { IssuedToken, NewToken, User } from '../../api/team.js';
 import { UsageError } from '../../host/errors.js';
+import { sha256 } from '../../host/hash.js';
 import { shorten } from '../../host/text.js';
+import { writePrivateFile } from '../../host/whole-files.js';
 import type { Records } from '../../store/records.js';
 import { ApiError } from '../errors.js';
 import { Audit } from '../team/audit.js';
-import { DAY_MS, hashOf, randomToken, TOKEN_PREFIX } from '../team/credentials.js';
+import { DAY_MS, randomToken, TOKEN_PREFIX } from '../team/credentials.js';
 import { covers, Owners, type Right, rightOf, type Thing } from '../team/owners.js';
 import { Revocations } from '../team/revocations.js';
 import { OPERATOR, Users, type Vouched } from '../team/users.js';
-import { readState, readText, writeState } from './state-file.js';
+import { readState, readText } from './state-file.js';
 
 const LASTS_MS = { code: DAY_MS, session: 30 * DAY_MS };
 /** No guessing finds a random token of this length. */
@@ -61,7 +64,7 @@ export class Access {
 
   constructor(records: Records, folder: string, given: string | undefined) {
     const file = join(folder, 'token');
-    if (!given && !readText(file)?.trim()) writeState(file, `${randomToken()}\n`);
+    if (!given && !readText(file)?.trim()) writePrivateFile(file, `${randomToken()}\n`);
     this.token = (given || readText(file) || '').trim();
     this.tokenSource = given ? 'GLOVEBOX_TOKEN' : file;
     if (!/^[!-~]{1,1024}$/.test(this.token)) {
@@ -86,7 +89,7 @@ export class Access {
   async identify(shown: string | undefined): Promise<Caller | undefined> {
     if (!shown) return undefined;
     const isPersonal = shown.startsWith(TOKEN_PREFIX) && this.#hash(shown) !== this.#hash(this.token);
-    const key = isPersonal ? hashOf(shown) : this.#hash(shown);
+    const key = isPersonal ? sha256(shown) : this.#hash(shown);
     const seen = this.#revocationsSeen;
     const found = await this.#lookUp(key);
     if (!found) return undefined;
@@ -211,7 +214,7 @@ export class Access {
 
   /** The server's token goes into it, so a new one ends every session. */
   #hash(shown: string): string {
-    return hashOf(`${this.token}\n${shown}`);
+    return sha256(`${this.token}\n${shown}`);
   }
 
   async #issue(kind: 'code' | 'session', user: User, parent?: string, lasts = LASTS_MS[kind]): Promise<Session> {

@@ -1,6 +1,5 @@
-// The server's own small files, in the state folder. Only their owner can read them, and a crash leaves none half written.
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+// Reads the server's own small files, in the state folder.
+import { readFileSync } from 'node:fs';
 import type * as z from 'zod';
 import { parseJson } from '../../events/json.js';
 import { codeOf, GloveboxError } from '../../host/errors.js';
@@ -22,10 +21,4 @@ export function readState<Value>(path: string, schema: z.ZodType<Value>): Value 
   const { data } = schema.safeParse(parseJson(text));
   if (data !== undefined) return data;
   throw new GloveboxError(`${path} is damaged, or from a newer Glovebox. Mend it, or move it away to start afresh.`);
-}
-
-export function writeState(path: string, text: string): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileSync(`${path}.new`, text, { mode: 0o600, flush: true });
-  renameSync(`${path}.new`, path);
 }

@@ -1,7 +1,8 @@
 // Short-lived records that any replica can take, once. Their keys are secrets, so only the hashes are stored.
+
 import * as z from 'zod';
+import { sha256 } from '../../host/hash.js';
 import { Collection, type Records } from '../../store/records.js';
-import { hashOf } from '../team/credentials.js';
 
 const SWEEP_EVERY_MS = 60_000;
 
@@ -16,13 +17,13 @@ export class Expiring<Value> {
   /** False if the key is taken. */
   async add(key: string, value: Value, expires: number): Promise<boolean> {
     await this.#sweep();
-    return this.#entries.add(hashOf(key), { value, expires });
+    return this.#entries.add(sha256(key), { value, expires });
   }
 
   /** Of several callers, exactly one gets it. */
   async take(key: string): Promise<Value | undefined> {
     let taken: Value | undefined;
-    await this.#entries.update(hashOf(key), (entry) => {
+    await this.#entries.update(sha256(key), (entry) => {
       taken = entry && entry.expires > Date.now() ? entry.value : undefined;
       return undefined;
     });

@@ -1,17 +1,19 @@
 // A sign-in through a provider has three steps, and each may come to another replica: `start`, `receive` and `finish`.
 // The last needs the secret of the browser that started and the ticket of the browser that brought the answer, so they
 // must be one. That secret is not a cookie, since an agent's preview, on a neighbouring name or port, could set one.
+
 import * as z from 'zod';
 import type { SignInLink } from '../../api/setup.js';
 import type { SignInProvider } from '../../api/team.js';
 import { isJsonObject } from '../../events/json.js';
 import { GloveboxError, messageOf } from '../../host/errors.js';
+import { sha256 } from '../../host/hash.js';
 import { revealControls, shorten } from '../../host/text.js';
 import { ApiError } from '../errors.js';
 import { Rate } from '../http/guard.js';
 import type { Service } from '../service/service.js';
 import { hideKeys } from '../service/settings/vault.js';
-import { hashOf, randomToken } from '../team/credentials.js';
+import { randomToken } from '../team/credentials.js';
 import { Expiring } from './expiring.js';
 import { Identity, type Provider, Question, textsIn } from './provider.js';
 import { roleOf, type SignInSettings } from './settings.js';
@@ -76,7 +78,7 @@ export class SignIn {
       const cause = `${provider.label} cannot be used: ${this.#reason(error)}.`;
       throw new ApiError('unavailable', `${cause} Try again, or tell an admin.`);
     });
-    const asked = { provider: name, browser: hashOf(secret), path, question };
+    const asked = { provider: name, browser: sha256(secret), path, question };
     await this.#asked.add(state, asked, Date.now() + QUESTION_LASTS_MS);
     return url;
   }
@@ -104,9 +106,9 @@ export class SignIn {
     const answered = await this.#answered.take(ticket);
     if (!answered) throw new ApiError('forbidden', STALE);
     const { provider, browser, outcome } = answered;
-    if ('refusal' in outcome) throw new ApiError('forbidden', browser === hashOf(secret) ? outcome.refusal : STALE);
+    if ('refusal' in outcome) throw new ApiError('forbidden', browser === sha256(secret) ? outcome.refusal : STALE);
     try {
-      if (browser !== hashOf(secret)) throw new GloveboxError('This sign-in began in another browser. Sign in again.');
+      if (browser !== sha256(secret)) throw new GloveboxError('This sign-in began in another browser. Sign in again.');
       return await this.#admit(provider, outcome);
     } catch (error) {
       if (!(error instanceof GloveboxError)) throw error;

@@ -1,8 +1,10 @@
 // Personal tokens, sessions and the codes of sign-in links. Only the hash of each is stored.
-import { createHash, randomBytes } from 'node:crypto';
+
+import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import type { IssuedToken, NewToken, Token } from '../../api/team.js';
 import { UsageError } from '../../host/errors.js';
+import { sha256 } from '../../host/hash.js';
 import { Collection, type Records } from '../../store/records.js';
 import { ApiError } from '../errors.js';
 import { Revocations } from './revocations.js';
@@ -71,8 +73,8 @@ export class Credentials {
     const created = Date.now();
     const expires = days ? Math.min(created + days * DAY_MS, latest ?? Number.POSITIVE_INFINITY) : latest;
     const credential = { kind: 'token', user, label, created, expires } as const;
-    await this.keep(hashOf(token), credential);
-    return { ...shown({ ...credential, hash: hashOf(token) }), token };
+    await this.keep(sha256(token), credential);
+    return { ...shown({ ...credential, hash: sha256(token) }), token };
   }
 
   async tokensOf(user: string): Promise<Token[]> {
@@ -116,10 +118,6 @@ export class Credentials {
 }
 
 type Hashed = Credential & { hash: string };
-
-export function hashOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
-}
 
 export function randomToken(): string {
   return randomBytes(32).toString('base64url');

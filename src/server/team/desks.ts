@@ -1,6 +1,8 @@
 // All that one user works with, as it stands now: their folders, what they have stored, and the policy that binds them.
 // It is read anew for each use, so a change on any replica holds at once. Admins all have the installation's own.
+
 import type { Policy, User } from '../../api/team.js';
+import { sha256 } from '../../host/hash.js';
 import type { Store } from '../../store/store.js';
 import type { ServerOptions } from '../options.js';
 import type { Access } from '../service/access.js';
@@ -9,7 +11,6 @@ import { BelongingsStore } from '../service/settings/belongings.js';
 import { Models } from '../service/settings/models.js';
 import { Vault } from '../service/settings/vault.js';
 import type { Projects } from '../service/workspace/projects.js';
-import { hashOf } from './credentials.js';
 import { MemberProjects } from './member-projects.js';
 import type { Thing } from './owners.js';
 import { Policies } from './policies.js';
@@ -121,7 +122,7 @@ export class Desks {
     const models = new Models(vault, options.choices, options.env, rules);
     const assembly = new Assembly({ ...parts, options, models, demo: this.#demo });
     const { quotas, userQuotas, ...binding } = rules?.policy ?? {};
-    const version = hashOf(JSON.stringify([user.role, vault.version, binding, rules?.hasSpendingQuota]));
+    const version = sha256(JSON.stringify([user.role, vault.version, binding, rules?.hasSpendingQuota]));
     return { ...parts, models, assembly, version };
   }
 }

@@ -1,10 +1,13 @@
 // The keys that encrypt what is stored. The first one encrypts, and each can decrypt what it once did.
-import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from 'node:crypto';
+
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { linkSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, GloveboxError, UsageError } from '../../host/errors.js';
 import { type Environment, stateFolder } from '../../host/folders.js';
-import { readText, writeState } from '../service/state-file.js';
+import { sha256 } from '../../host/hash.js';
+import { writePrivateFile } from '../../host/whole-files.js';
+import { readText } from '../service/state-file.js';
 
 const CIPHER = 'aes-256-gcm';
 const TAG = { authTagLength: 16 };
@@ -67,7 +70,7 @@ export class Keyring {
   addKey(): void {
     const earlier = this.#texts();
     if (earlier.length >= MAX_KEYS) throw new UsageError(`${this.source} has ${MAX_KEYS} keys. Remove the oldest.`);
-    writeState(this.source, `${[newKey(), ...earlier].join('\n')}\n`);
+    writePrivateFile(this.source, `${[newKey(), ...earlier].join('\n')}\n`);
   }
 
   #texts(): string[] {
@@ -83,7 +86,7 @@ export class Keyring {
   #read(): Key[] {
     this.#known = this.#texts().map((text) => {
       const bytes = Buffer.from(hkdfSync('sha256', text, '', 'glovebox records', 32));
-      return { id: createHash('sha256').update(bytes).digest('hex').slice(0, 12), bytes };
+      return { id: sha256(bytes).slice(0, 12), bytes };
     });
     return this.#known;
   }
@@ -91,7 +94,7 @@ export class Keyring {
   /** By a link, so that of two processes which start together only one makes it. */
   #makeFirst(): Key {
     const draft = `${this.source}.${randomBytes(6).toString('hex')}`;
-    writeState(draft, `${newKey()}\n`);
+    writePrivateFile(draft, `${newKey()}\n`);
     try {
       linkSync(draft, this.source);
     } catch (error) {

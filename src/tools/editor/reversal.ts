@@ -1,6 +1,7 @@
 // Undo keeps no state. Each edit logs how to take it back, and the log says which edit is next to go.
-import { createHash } from 'node:crypto';
+
 import { editsOf, type Reversal } from '../../events/observations.js';
+import { sha256 } from '../../host/hash.js';
 import { type ToolContext, ToolError } from '../tool.js';
 import { sharedEnds } from './shared-ends.js';
 
@@ -10,7 +11,7 @@ const NOTHING = Buffer.alloc(0);
 
 /** `before` is undefined if the edit makes the file. */
 export async function reversalOf(before: Buffer | undefined, after: Buffer, blobs: Blobs): Promise<Reversal> {
-  const resultHash = hashOf(after);
+  const resultHash = sha256(after);
   if (!before) return { offset: 0, length: after.length, resultHash };
   const { head, tail } = sharedEnds(before, after);
   const removed = await blobs.put(before.subarray(head, before.length - tail));
@@ -29,7 +30,7 @@ export async function reversalOfRemoval(
 export async function reverse(now: Buffer | undefined, reversal: Reversal, blobs: Blobs): Promise<Buffer | undefined> {
   const { offset, length, removed, resultHash, removedMode } = reversal;
   const bytes = now ?? NOTHING;
-  if (hashOf(bytes) !== resultHash || (now === undefined) !== (removedMode !== undefined)) {
+  if (sha256(bytes) !== resultHash || (now === undefined) !== (removedMode !== undefined)) {
     throw new ToolError('The file has changed since that edit, so it cannot be undone. View it and edit it back.');
   }
   if (removed === undefined) return undefined;
@@ -49,8 +50,4 @@ export async function lastReversal(realPath: string, context: ToolContext): Prom
     else return edit.reversal;
   }
   return undefined;
-}
-
-function hashOf(bytes: Buffer): string {
-  return createHash('sha256').update(bytes).digest('hex');
 }

@@ -1,8 +1,9 @@
 // Finds the project's Python, and starts the bridge in it. The bridge's code is sent in, so no back end need mount it.
-import { createHash } from 'node:crypto';
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { packageFile } from '../../host/folders.js';
+import { sha256 } from '../../host/hash.js';
 import type { Sandbox, Spawned } from '../../sandbox/sandbox.js';
 import { ToolError } from '../tool.js';
 
@@ -49,7 +50,7 @@ export async function launchBridge(sandbox: Sandbox, python: Python): Promise<Sp
     );
   }
   const files = ownCode();
-  const version = createHash('sha256').update(JSON.stringify(files)).digest('hex').slice(0, 12);
+  const version = sha256(JSON.stringify(files)).slice(0, 12);
   const folder = `${temporaryFolder}/glovebox-python-${version}`;
   await Promise.all(files.map(({ name, text }) => sandbox.files.write(`${folder}/${name}`, text)));
   // So that `!pip` and `!python` in a cell mean the kernel's own.

@@ -1,6 +1,6 @@
 // How each project is installed and tested, as in the official harness. Records that carry an `eval_script` need
 // only the parser.
-import { quoted } from '../../git/issue-task.js';
+import { posixQuote } from '../../../protocol/quote.js';
 import { PARSERS, type Parser } from './logs.js';
 
 export interface Project {
@@ -99,5 +99,5 @@ export function testTargets(repo: string, testPatch: string): string[] {
 }
 
 export function testCommand(record: { repo: string; version: string; test_patch: string }): string {
-  return [projectOf(record).test, ...testTargets(record.repo, record.test_patch).map(quoted)].join(' ');
+  return [projectOf(record).test, ...testTargets(record.repo, record.test_patch).map(posixQuote)].join(' ');
 }

@@ -1,6 +1,5 @@
 // The back end for clusters and shared machines: a read-only image, run as the user, with no daemon.
-import { chmodSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+
 import { codeOf, GloveboxError, messageOf } from '../../../host/errors.js';
 import { contains, homeFolder } from '../../../host/folders.js';
 import { passesThrough, routeTo } from '../../../host/programs.js';
@@ -10,6 +9,7 @@ import { watchPins } from '../../git/watch-pins.js';
 import { prepareKit } from '../../kit/kit.js';
 import type { Mount } from '../../mounts/mounts.js';
 import { ownCode } from '../../mounts/own-code.js';
+import { makePrivate } from '../../mounts/private-folder.js';
 import { HOME, PRIVATE_INSTALLS, PRIVATE_PROGRAMS } from '../../mounts/private-home.js';
 import { RIPGREP_FOLDER, ripgrepMounts } from '../../mounts/ripgrep.js';
 import { workspaceMounts } from '../../mounts/workspace-mounts.js';
@@ -58,7 +58,9 @@ async function attach(spec: SandboxSpec): Promise<Attachment> {
 }
 
 async function launch(host: Host, spec: SandboxSpec, cgroup: Cgroup): Promise<Attachment> {
-  const [home, tmp, varTmp] = [makePrivate(spec, 'home'), makePrivate(spec, 'tmp'), makePrivate(spec, 'var-tmp')];
+  const home = makePrivate(spec.privateFolder, 'home');
+  const tmp = makePrivate(spec.privateFolder, 'tmp');
+  const varTmp = makePrivate(spec.privateFolder, 'var-tmp');
   const image = await resolveSif(host, spec);
   const kit = await prepareKit(spec);
   const imageEnv = await imageEnvironment(host, image, kit, spec);
@@ -107,14 +109,6 @@ async function launch(host: Host, spec: SandboxSpec, cgroup: Cgroup): Promise<At
       await cgroup.remove();
     },
   };
-}
-
-function makePrivate({ privateFolder }: SandboxSpec, name: string): string {
-  const folder = join(privateFolder, name);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  // The agent can change this folder's mode, though not replace it.
-  chmodSync(folder, 0o700);
-  return folder;
 }
 
 /** Apptainer's own versions would name the user's real home and the host's name servers. */

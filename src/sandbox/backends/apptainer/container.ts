@@ -1,9 +1,11 @@
 // One run of `apptainer exec`. Apptainer shares nearly everything with the host unless it is told not to.
+
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { GloveboxError, messageOf } from '../../../host/errors.js';
 import { type Environment, stateFolder } from '../../../host/folders.js';
+import { kill } from '../../../host/processes.js';
 import { findProgram } from '../../../host/programs.js';
 import { lastCharacters } from '../../../host/text.js';
 import type { Cgroup } from '../../cgroup/cgroup.js';
@@ -143,13 +145,5 @@ function killSession(session: number): void {
   for (const pid of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
     const stat = readKernelFile(`/proc/${pid}/stat`);
     if (Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[3]) === session) kill(Number(pid));
-  }
-}
-
-function kill(pid: number): void {
-  try {
-    process.kill(pid, 'SIGKILL');
-  } catch {
-    // It has ended by itself.
   }
 }

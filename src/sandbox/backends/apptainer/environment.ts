@@ -1,8 +1,9 @@
 // The variables that an image sets. In a SIF they are scripts, so the only way to know them is to run it once.
-import { renameSync, writeFileSync } from 'node:fs';
+
 import { join } from 'node:path';
 import * as z from 'zod';
 import { GloveboxError } from '../../../host/errors.js';
+import { writeSharedFile } from '../../../host/whole-files.js';
 import type { SandboxSpec } from '../../backend.js';
 import { GUEST_ENV, type Kit } from '../../kit/kit.js';
 import { readSmallFile } from '../../small-file.js';
@@ -25,8 +26,7 @@ export async function imageEnvironment(host: Host, image: Image, kit: Kit, spec:
   let variables = variablesIn(readSmallFile(file) ?? '');
   if (!variables) {
     variables = await probe(host, image, kit, spec);
-    writeFileSync(`${file}.${process.pid}`, JSON.stringify(variables));
-    renameSync(`${file}.${process.pid}`, file);
+    writeSharedFile(file, JSON.stringify(variables));
   }
   const own = Object.entries(variables).filter(([name]) => !NOT_THE_IMAGES.test(name) && !(name in GUEST_ENV));
   const restored = own.filter(([name, value]) => value !== '' || !name.startsWith(SET_ASIDE));

@@ -1,13 +1,15 @@
 // From `settings.image` to a SIF or a folder that Apptainer can run. A reference is converted once, and kept.
+
 import { spawn } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
-import { codeOf, GloveboxError } from '../../../host/errors.js';
+import { GloveboxError } from '../../../host/errors.js';
 import { contains, type Environment, homeFolder, privateFolderOf } from '../../../host/folders.js';
+import { sha256 } from '../../../host/hash.js';
+import { isAlive } from '../../../host/processes.js';
 import { passesThrough, routeTo } from '../../../host/programs.js';
 import { revealControls, shorten } from '../../../host/text.js';
 import type { Leftover, SandboxSpec } from '../../backend.js';
@@ -106,14 +108,6 @@ export async function apptainerLeftovers(hostEnv: Environment, keep: ReadonlySet
   return leftovers;
 }
 
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) !== 'ESRCH';
-  }
-}
-
 function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 20);
+  return sha256(text).slice(0, 20);
 }

@@ -2,13 +2,15 @@
 //
 // Bubblewrap follows links as it makes a mount point, so none may lie below a folder that the agent can rearrange.
 // That is why the private home is not at the path of the user's, where workspaces and toolchains are.
-import { chmodSync, lstatSync, mkdirSync, renameSync, statSync, unlinkSync } from 'node:fs';
+
+import { lstatSync, renameSync, statSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { configFile, contains, homeFolder, stateFolder } from '../../../host/folders.js';
 import { routeTo } from '../../../host/programs.js';
 import type { SandboxSpec } from '../../backend.js';
 import type { Mount } from '../../mounts/mounts.js';
 import { ownCode } from '../../mounts/own-code.js';
+import { makePrivate } from '../../mounts/private-folder.js';
 import { HOME, PRIVATE_INSTALLS, PRIVATE_PROGRAMS } from '../../mounts/private-home.js';
 import { findRipgrep, RIPGREP_FOLDER, ripgrepMounts } from '../../mounts/ripgrep.js';
 import { workspaceMounts } from '../../mounts/workspace-mounts.js';
@@ -80,14 +82,6 @@ export async function prepareLayout(spec: SandboxSpec): Promise<Layout> {
     pinned: folders.pinned,
     warnings: [...folders.warnings, ...(spec.readOnly ? [] : warningsAbout(spec))],
   };
-}
-
-function makePrivate(privateFolder: string, name: string): string {
-  const folder = join(privateFolder, name);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  // The agent can change this folder's mode, though not replace it.
-  chmodSync(folder, 0o700);
-  return folder;
 }
 
 /** Makes each name in /tmp that has mounts below it a mount of its own, and clears the way to it. */

@@ -1,9 +1,11 @@
 // The processes of one sandbox, from start to end.
+
 import type { ChildProcess } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GloveboxError, messageOf } from '../../../host/errors.js';
+import { kill } from '../../../host/processes.js';
 import { lastCharacters } from '../../../host/text.js';
 
 /** Where bubblewrap writes the number of the first process inside. */
@@ -60,14 +62,6 @@ function readAll(pipe: Duplex): Promise<string> {
     text = lastCharacters(text + more, KEPT_CHARACTERS);
   });
   return new Promise((resolve) => pipe.on('close', () => resolve(text)));
-}
-
-function kill(pid: number): void {
-  try {
-    process.kill(pid, 'SIGKILL');
-  } catch {
-    // It has ended by itself.
-  }
 }
 
 /** The first process of a namespace becomes a zombie only after the kernel has ended all the others. */

@@ -1,6 +1,8 @@
 // ssh, Java and others fail for a uid that has no name, so a user who is not root inside gets a line in the image's lists.
+
 import { join } from 'node:path';
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { stateFolder } from '../../../host/folders.js';
 import type { SandboxSpec } from '../../backend.js';
 import { GUEST_ENV } from '../../kit/kit.js';
@@ -8,7 +10,6 @@ import type { Mount } from '../../mounts/mounts.js';
 import { HOME } from '../../mounts/private-home.js';
 import { readSmallFile } from '../../small-file.js';
 import type { Engine } from './engine.js';
-import { jsonIn } from './facts.js';
 import type { GuestKit } from './guest-kit.js';
 import { commandIn, confinement, envOptions, mountOption } from './options.js';
 import { saveText, stateLabel } from './owned.js';
@@ -39,7 +40,7 @@ export async function accountIn(engine: Engine, image: string, kit: GuestKit, sp
 /** Read once for each image. */
 async function listsOf({ client, facts }: Engine, image: string, kit: GuestKit, { hostEnv, signal }: SandboxSpec) {
   const file = join(stateFolder(hostEnv), 'engines', `accounts-${image}.json`);
-  const known = Lists.safeParse(jsonIn(readSmallFile(file) ?? '')).data;
+  const known = Lists.safeParse(parseJson(readSmallFile(file) ?? '')).data;
   if (known) return known;
   const options = [
     ...confinement(facts),
@@ -50,5 +51,5 @@ async function listsOf({ client, facts }: Engine, image: string, kit: GuestKit, 
   const command = commandIn(image, [...kit.command.slice(0, -1), '-p', READ_LISTS]);
   const text = await client.must("read the image's users", ['run', '--rm', ...options, ...command], { signal });
   saveText(file, text);
-  return Lists.safeParse(jsonIn(text)).data ?? { passwd: '', group: '' };
+  return Lists.safeParse(parseJson(text)).data ?? { passwd: '', group: '' };
 }

@@ -1,6 +1,8 @@
 // What an engine says of itself and of an image, in the same terms for Docker and Podman.
+
 import { release } from 'node:os';
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { GloveboxError } from '../../../host/errors.js';
 import { type Client, type EngineName, gist } from './client.js';
 
@@ -50,7 +52,7 @@ const NODE_ARCH: Record<string, string> = { x86_64: 'x64', amd64: 'x64', aarch64
 
 export async function askFacts(client: Client, signal?: AbortSignal): Promise<Facts> {
   const { stdout, stderr } = await client.run(['info', '--format', '{{json .}}'], { signal });
-  const info = jsonIn(stdout);
+  const info = parseJson(stdout);
   const docker = DockerInfo.safeParse(info).data;
   if (docker) return dockerFacts(docker, client.env.DOCKER_HOST);
   const podman = PodmanInfo.safeParse(info).data;
@@ -107,16 +109,8 @@ export interface ImageFacts {
 
 export async function askImage(client: Client, ref: string, signal: AbortSignal): Promise<ImageFacts> {
   const text = await client.must(`read the image ${ref}`, ['image', 'inspect', ref], { signal });
-  const [image] = z.array(Image).safeParse(jsonIn(text)).data ?? [];
+  const [image] = z.array(Image).safeParse(parseJson(text)).data ?? [];
   if (!image) throw new GloveboxError(`${client.command} gave no description of ${ref}. Pull or build it again.`);
   const pairs = (image.Config?.Env ?? []).map((entry) => /^([^=]+)=(.*)$/s.exec(entry)?.slice(1));
   return { id: image.Id.replace('sha256:', ''), env: Object.fromEntries(pairs.filter((pair) => pair !== undefined)) };
-}
-
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

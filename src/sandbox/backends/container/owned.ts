@@ -1,16 +1,19 @@
 // Which containers are ours. One is removed only if its labels name this state folder.
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { type Environment, stateFolder } from '../../../host/folders.js';
+import { sha256 } from '../../../host/hash.js';
 import { findProgram, isProgram } from '../../../host/programs.js';
+import { writeSharedFile } from '../../../host/whole-files.js';
 import type { Leftover, SandboxPlace } from '../../backend.js';
 import { imageLeftovers } from '../../images/records.js';
 import { readSmallFile } from '../../small-file.js';
 import { Client, ENGINE_NAMES, type EngineName } from './client.js';
 import { engineOf } from './engine.js';
-import { askFacts, jsonIn } from './facts.js';
+import { askFacts } from './facts.js';
 
 export const LABEL = { state: 'glovebox.state', conversation: 'glovebox.conversation', recipe: 'glovebox.recipe' };
 const INSPECTED_AT_ONCE = 200;
@@ -28,7 +31,7 @@ export type Container = z.infer<typeof Container>;
 const KnownClient = z.object({ program: z.string(), PATH: z.string() });
 
 export function digest(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 12);
+  return sha256(text).slice(0, 12);
 }
 
 export function containerName({ privateFolder }: SandboxPlace): string {
@@ -60,15 +63,13 @@ export function noteClient({ command, program, env }: Client, hostEnv: Environme
 
 export function saveText(file: string, text: string): void {
   if (readSmallFile(file) === text) return;
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.${process.pid}`, text);
-  renameSync(`${file}.${process.pid}`, file);
+  writeSharedFile(file, text);
 }
 
 /** Undefined if this state folder has never used that engine, or if it has been uninstalled. */
 function knownClient(name: EngineName, hostEnv: Environment): Client | undefined {
   const text = readSmallFile(join(stateFolder(hostEnv), 'engines', `${name}.json`));
-  const known = KnownClient.safeParse(jsonIn(text ?? '')).data;
+  const known = KnownClient.safeParse(parseJson(text ?? '')).data;
   return known && isProgram(known.program)
     ? new Client(name, known.program, { ...hostEnv, PATH: known.PATH })
     : undefined;
@@ -77,7 +78,7 @@ function knownClient(name: EngineName, hostEnv: Environment): Client | undefined
 /** Those of `names` that exist, whoever made them. */
 export async function inspect(client: Client, names: string[], signal?: AbortSignal): Promise<Container[]> {
   const { stdout } = await client.run(['container', 'inspect', ...names], { signal });
-  return z.array(Container).safeParse(jsonIn(stdout)).data ?? [];
+  return z.array(Container).safeParse(parseJson(stdout)).data ?? [];
 }
 
 export function isOurs(container: Container, hostEnv: Environment): boolean {

@@ -1,9 +1,11 @@
 // Shell commands over the agent server's WebSocket. It echoes each with an id, and sends its output when it ends.
+
 import { randomBytes } from 'node:crypto';
 import { WebSocket } from 'ws';
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { messageOf } from '../../../host/errors.js';
-import { type Endpoint, jsonIn } from './endpoint.js';
+import type { Endpoint } from './endpoint.js';
 
 /** It sends output in pieces of 1 Mi characters, and JSON may take six bytes for each. */
 const MAX_MESSAGE_BYTES = 8 * 2 ** 20;
@@ -63,7 +65,7 @@ export async function openCommands(endpoint: Endpoint, key: string, signal: Abor
   socket.on('error', (error) => fail(messageOf(error)));
   socket.on('close', (code) => fail(code === KEY_REFUSED ? 'the key was refused' : `it closed with code ${code}`));
   socket.on('message', (data) => {
-    const fault = receive(pending, jsonIn(String(data)));
+    const fault = receive(pending, parseJson(String(data)));
     if (fault) fail(fault);
   });
   await new Promise((resolve) => socket.on('open', resolve).on('close', resolve));

@@ -1,6 +1,8 @@
 // HTTP to a service or its agent server. The key travels in a header, no redirect is followed, and no error holds it.
+
 import { type Agent, type IncomingMessage, request } from 'node:http';
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { codeOf, GloveboxError, messageOf } from '../../../host/errors.js';
 import type { Environment } from '../../../host/folders.js';
 import { secureAgent } from '../../../host/secure-agent.js';
@@ -74,7 +76,7 @@ export class Endpoint {
       const advice = status === 401 || status === 403 ? this.#options.keyAdvice : adviceOn(status);
       throw new CallFailed(`${this.url.host} answered ${what} with ${status}: ${this.quote(text)}\n${advice}`, status);
     }
-    const answer = schema.safeParse(jsonIn(text));
+    const answer = schema.safeParse(parseJson(text));
     if (answer.success) return answer.data;
     // Not quoted: an answer holds the key of a session.
     throw new CallFailed(`${this.url.host} gave an unknown kind of answer to ${what}. ${adviceOn(status)}`, status);
@@ -124,12 +126,4 @@ async function textOf(response: AsyncIterable<Buffer>): Promise<string> {
 function adviceOn(status: number): string {
   if (status === 402 || status === 429) return "Check your account's credit, and how many sandboxes it may have.";
   return status >= 500 ? 'Try again later.' : 'Check --hosted-url, --hosted-api and --image.';
-}
-
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

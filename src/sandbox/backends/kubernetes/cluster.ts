@@ -1,11 +1,12 @@
 // The few calls that we make to Kubernetes' API, in one namespace.
+
 import { request as plainRequest } from 'node:http';
 import { type RequestOptions, request as secureRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { codeOf, GloveboxError, messageOf } from '../../../host/errors.js';
 import { shorten } from '../../../host/text.js';
-import { jsonIn } from '../container/facts.js';
 import type { Access } from './kubeconfig.js';
 
 const ANSWER_WITHIN_MS = 30_000;
@@ -35,7 +36,7 @@ export class Refusal extends GloveboxError {
 
   /** `purpose` ends the sentence "Kubernetes refused to …". */
   constructor(purpose: string, status: number, body: string) {
-    const said = shorten(Failure.safeParse(jsonIn(body)).data?.message ?? (body.trim() || `status ${status}`), 1000);
+    const said = shorten(Failure.safeParse(parseJson(body)).data?.message ?? (body.trim() || `status ${status}`), 1000);
     const fix = FIXES.find(([sign]) => sign.test(said))?.[1] ?? "Try again, or ask the cluster's operator.";
     super(`Kubernetes refused to ${purpose}: ${said}\n${fix}`);
     this.status = status;
@@ -116,7 +117,7 @@ export class Cluster {
       .catch((error: unknown) => (codeOf(error) === 'ECONNRESET' ? attempt() : Promise.reject(error)))
       .catch((error: unknown) => Promise.reject(signal?.aborted ? signal.reason : this.unreachable(error)));
     if (answer.status >= 300) throw new Refusal(purpose, answer.status, answer.body);
-    return jsonIn(answer.body) ?? null;
+    return parseJson(answer.body) ?? null;
   }
 
   #check<Value>(schema: z.ZodType<Value>, answer: unknown): Value {

@@ -1,11 +1,12 @@
 // Runs a program in a container, over a WebSocket. The first byte of each message names its stream.
+
 import { PassThrough, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { WebSocket } from 'ws';
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { GloveboxError, messageOf } from '../../../host/errors.js';
 import { lastCharacters } from '../../../host/text.js';
-import { jsonIn } from '../container/facts.js';
 import { type Session, unlessAborted } from '../remote/machine.js';
 import { type Cluster, Refusal } from './cluster.js';
 
@@ -48,7 +49,7 @@ export function exec(target: Target, script: string, ...args: string[]): Session
       if (message[0] === STREAM.output && !stdout.destroyed && !stdout.write(content)) socket.pause();
       if (message[0] === STREAM.errors) say(content.toString());
       if (message[0] !== STREAM.status || content.length === 0) return;
-      const { status, message: cause = '', details } = Status.safeParse(jsonIn(content.toString())).data ?? {};
+      const { status, message: cause = '', details } = Status.safeParse(parseJson(content.toString())).data ?? {};
       const code = status === 'Success' ? 0 : details?.causes.find(({ reason }) => reason === 'ExitCode')?.message;
       if (code === undefined) say(cause);
       else outcome.code = Number(code);

@@ -1,16 +1,17 @@
 // Which cluster is meant, and how to sign in to it: by the user's kubeconfig, or else as the pod that we run in.
 // A kubeconfig can name a program, so none is read that an agent could have written.
+
 import { execFile } from 'node:child_process';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { GloveboxError, messageOf } from '../../../host/errors.js';
 import { homeFolder } from '../../../host/folders.js';
 import { findProgram, passesThrough, pathEntries, routeTo } from '../../../host/programs.js';
 import { lastCharacters } from '../../../host/text.js';
 import { readUserFile } from '../../user-settings.js';
-import { jsonIn } from '../container/facts.js';
 import type { Here } from '../remote/machine.js';
 
 const ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -190,7 +191,7 @@ async function runPlugin(plugin: z.infer<typeof Plugin>, folder: string, { hostE
   const { stdout } = await promisify(execFile)(program, plugin.args ?? [], { cwd: '/', env, timeout: PLUGIN_MS }).catch(
     (error: unknown) => fail(lastCharacters(messageOf(error).trim(), 500)),
   );
-  const { status } = Issued.safeParse(jsonIn(stdout)).data ?? fail('it printed no credential.');
+  const { status } = Issued.safeParse(parseJson(stdout)).data ?? fail('it printed no credential.');
   const end = Date.parse(status.expirationTimestamp ?? '');
   return {
     token: status.token ?? undefined,

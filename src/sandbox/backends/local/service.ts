@@ -1,9 +1,11 @@
 // A service with no sandbox: a group of plain processes.
+
 import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../../host/errors.js';
+import { kill } from '../../../host/processes.js';
 import { lastCharacters } from '../../../host/text.js';
 import type { Service, ServiceSpec } from '../../backend.js';
 import { servicePrograms } from '../../mounts/service-programs.js';
@@ -35,11 +37,7 @@ export async function startService(spec: ServiceSpec): Promise<Service> {
     output: child.stdout,
     ended,
     async stop() {
-      try {
-        if (child.pid && !isOver) process.kill(-child.pid, 'SIGKILL');
-      } catch {
-        // It has ended by itself.
-      }
+      if (child.pid && !isOver) kill(-child.pid);
       child.stdout.destroy();
       await ended;
     },

@@ -1,5 +1,7 @@
 // The host's end of one connection to the far machine. All that comes from there is checked and bounded.
+
 import * as z from 'zod';
+import { parseJson } from '../../../events/json.js';
 import { GloveboxError } from '../../../host/errors.js';
 import type { Channel } from '../../../protocol/channel.js';
 import { Multiplexer } from '../../../protocol/multiplexer.js';
@@ -73,7 +75,7 @@ export class Link implements Far {
     });
     await new Promise((resolve) => channel.on('end', resolve));
     await this.#answerOf(channel, z.null());
-    const changes = Scan.safeParse(parsed(Buffer.concat(pieces).toString())).data;
+    const changes = Scan.safeParse(parseJson(Buffer.concat(pieces).toString())).data;
     for (const [path, entry] of changes ?? []) {
       if (entry) this.#entries.set(path, entry);
       else this.#entries.delete(path);
@@ -126,13 +128,5 @@ export class Link implements Far {
     const reason = await this.#multiplexer.closed;
     const said = (await this.#session.ended).stderr.trim();
     return new GloveboxError(`Contact with ${this.#address} was lost: ${reason}.${said && ` It said: ${said}`}`);
-  }
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

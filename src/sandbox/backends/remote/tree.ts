@@ -1,10 +1,12 @@
 // A copy of the workspace on this machine's disk. Each folder on the way to a path is held open and none may be a
 // link, so nothing outside the root is read or written, whatever an agent does meanwhile.
+
 import { createHash, randomBytes } from 'node:crypto';
 import fs, { constants } from 'node:fs';
 import { setImmediate as breathe } from 'node:timers/promises';
 import * as z from 'zod';
 import { codeOf, GloveboxError } from '../../../host/errors.js';
+import { sha256 } from '../../../host/hash.js';
 import {
   asBytes,
   type Change,
@@ -60,7 +62,7 @@ export class Tree implements Side {
     this.#root = asBytes(root);
     this.#knownFile = knownFile;
     this.#known = new Map(readRecord(knownFile, Known));
-    this.#part = PART + createHash('sha256').update(knownFile).digest('hex').slice(0, 8);
+    this.#part = PART + sha256(knownFile).slice(0, 8);
   }
 
   async scan(): Promise<Entries> {

@@ -1,15 +1,17 @@
 // Secrets, MCP servers and skills: what is checked when one is stored, and how a conversation gets it.
+
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseSkill } from '../../../agent/skills/skill.js';
 import type { McpServer, Skill, Stored } from '../../../api/setup.js';
 import { UsageError } from '../../../host/errors.js';
 import { shorten } from '../../../host/text.js';
+import { writePrivateFile } from '../../../host/whole-files.js';
 import { addressOf } from '../../../mcp/address.js';
 import { readObject } from '../../../mcp/sources.js';
 import { SOUNDS_SECRET } from '../../../mcp/variables.js';
 import { Secrets } from '../../../safety/secrets.js';
-import { readText, writeState } from '../state-file.js';
+import { readText } from '../state-file.js';
 import { refuseMask, type Vault } from './vault.js';
 
 const REFERENCE = /\$\{(\w+)\}/g;
@@ -74,7 +76,7 @@ export function shelveSkills({ skills, skillsFolder }: Vault): void {
   }
   for (const [name, { text }] of Object.entries(skills)) {
     const file = join(skillsFolder, checkName(name), 'SKILL.md');
-    if (readText(file) !== text) writeState(file, text);
+    if (readText(file) !== text) writePrivateFile(file, text);
   }
 }
 

@@ -1,12 +1,13 @@
 // What users have stored: defaults, model keys, secrets, MCP servers and skills. Keys and secrets only go in.
 // Admins share the installation's vault. A member has one of their own, which lies over it. Each is one encrypted record.
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Flags, McpServer, NewKey, Skill, type Stored } from '../../../api/setup.js';
 import { UsageError } from '../../../host/errors.js';
+import { sha256 } from '../../../host/hash.js';
 import { isMaskable, MAX_SECRETS, Secrets } from '../../../safety/secrets.js';
-import { hashOf } from '../../team/credentials.js';
 import type { Owners, Thing } from '../../team/owners.js';
 import type { Sealed } from '../../team/sealed.js';
 import { OPERATOR } from '../../team/users.js';
@@ -100,7 +101,7 @@ export class Vault {
 
   /** Changes with all but the defaults, which do not concern an open conversation. */
   get version(): string {
-    return hashOf(JSON.stringify([{ ...this.#contents, defaults: null }, this.#lent, this.common?.version]));
+    return sha256(JSON.stringify([{ ...this.#contents, defaults: null }, this.#lent, this.common?.version]));
   }
 
   get shown(): Stored {
