@@ -52,7 +52,7 @@ export class Database {
     const database = new Database(path);
     try {
       database.exec(`PRAGMA busy_timeout = ${WAIT_FOR_LOCK_MS}; PRAGMA synchronous = FULL`);
-      if (database.#version() < MIGRATIONS.length) await database.#migrate();
+      if (database.version() < MIGRATIONS.length) await database.#migrate();
       return database;
     } catch (error) {
       database.close();
@@ -110,7 +110,7 @@ export class Database {
     const [row] = this.rows(z.object({ quick_check: z.string() }), 'PRAGMA quick_check(1)');
     if (row?.quick_check !== 'ok') throw this.#failure(new Error(`it is malformed (${row?.quick_check})`));
     // Changes nothing, and needs all that a real write needs.
-    this.exec(`PRAGMA user_version = ${this.#version()}`);
+    this.exec(`PRAGMA user_version = ${this.version()}`);
   }
 
   close(): void {
@@ -124,7 +124,8 @@ export class Database {
     return statement;
   }
 
-  #version(): number {
+  /** Throws if it is newer than this Glovebox can read. */
+  version(): number {
     const [row] = this.rows(z.object({ user_version: z.number() }), 'PRAGMA user_version');
     const version = row?.user_version ?? 0;
     if (version <= MIGRATIONS.length) return version;
@@ -146,7 +147,7 @@ export class Database {
       }
     }
     this.transaction(() => {
-      for (const migration of MIGRATIONS.slice(this.#version())) this.exec(migration);
+      for (const migration of MIGRATIONS.slice(this.version())) this.exec(migration);
       this.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
     });
   }

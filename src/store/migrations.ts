@@ -38,4 +38,7 @@ export const MIGRATIONS = [
      json TEXT NOT NULL,
      PRIMARY KEY (kind, key)
    );`,
+  // Without it, each page of the list, and each look for sub-agents, reads every conversation.
+  `CREATE INDEX conversations_by_parent
+     ON conversations (iif(json_valid(digest), json_extract(digest, '$.parent'), NULL), updated DESC, id);`,
 ];

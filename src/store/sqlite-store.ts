@@ -2,10 +2,11 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import type { Event } from '../events/events.js';
 import { parseJson } from '../events/json.js';
-import { Database } from './database.js';
+import type { Database } from './database.js';
 import { LEASE_MS, liveOwner, thisProcess } from './owner.js';
 import type { Records } from './records.js';
 import { inUse, lostLease, noSuchConversation, notNext } from './refusals.js';
+import { type SharedDatabase, shareDatabase } from './shared-database.js';
 import { SqliteRecords } from './sqlite-records.js';
 import {
   type Batch,
@@ -31,19 +32,37 @@ const ConversationRow = z.object({
   epoch: z.number(),
   expires: z.number(),
 });
+/** As the index `conversations_by_parent` spells it. */
+const PARENT = "iif(json_valid(digest), json_extract(digest, '$.parent'), NULL)";
 const JsonRow = z.object({ id: z.number(), json: z.string().catch('') });
 const BlobRow = z.object({ bytes: z.union([z.instanceof(Uint8Array), z.instanceof(ArrayBuffer)]) });
 
 export async function openSqliteStore(path: string): Promise<Store> {
-  return new SqliteStore(await Database.open(path));
+  return new SqliteStore(await shareDatabase(path));
+}
+
+/** Names only the conditions that are asked for, so that SQLite takes the index that fits. */
+export function listing({ idPrefix, parent, after, limit }: ListQuery) {
+  const conditions: [sql: string, ...values: (string | null)[]][] = [['TRUE']];
+  if (idPrefix) conditions.push(["id >= ? AND id < ? || '~'", idPrefix, idPrefix]);
+  // The plus keeps the index of parents from being preferred to that of ids.
+  if (parent !== undefined) conditions.push([`${idPrefix ? '+' : ''}${PARENT} IS ?`, parent]);
+  if (after) conditions.push(['updated <= ? AND (updated < ? OR id > ?)', after.updated, after.updated, after.id]);
+  const where = conditions.map(([sql]) => sql).join(' AND ');
+  return {
+    sql: `SELECT * FROM conversations WHERE ${where} ORDER BY updated DESC, id LIMIT ?`,
+    values: [...conditions.flatMap(([, ...values]) => values), limit],
+  };
 }
 
 class SqliteStore implements Store {
   readonly records: Records;
   #database: Database;
+  #release: () => void;
 
-  constructor(database: Database) {
+  constructor({ database, release }: SharedDatabase) {
     this.records = new SqliteRecords(database);
+    this.#release = release;
     this.#database = database;
   }
 
@@ -77,13 +96,8 @@ class SqliteStore implements Store {
     });
   }
 
-  async list({ idPrefix = '', parent, after, limit }: ListQuery): Promise<Summary[]> {
-    const { updated = '~', id = '' } = after ?? {};
-    const sql = `SELECT * FROM conversations WHERE id >= ? AND id < ? || '~'
-      AND (? OR iif(json_valid(digest), json_extract(digest, '$.parent'), NULL) IS ?)
-      AND (updated < ? OR (updated = ? AND id > ?))
-      ORDER BY updated DESC, id LIMIT ?`;
-    const values = [idPrefix, idPrefix, Number(parent === undefined), parent ?? null, updated, updated, id, limit];
+  async list(query: ListQuery): Promise<Summary[]> {
+    const { sql, values } = listing(query);
     return this.#database.rows(ConversationRow, sql, ...values).map((row) => ({
       id: row.id,
       ...readDigest(row.digest),
@@ -128,7 +142,7 @@ class SqliteStore implements Store {
   }
 
   async close(): Promise<void> {
-    this.#database.close();
+    this.#release();
   }
 
   #row(id: string): z.infer<typeof ConversationRow> {

@@ -130,7 +130,7 @@ export class Catalog {
     const { store } = this.#home;
     const marks = new Map<string, string>();
     const markOf = (summary?: Summary) => (summary ? `${summary.lastSeq} ${summary.isOwned} ${summary.run}` : 'gone');
-    const recent = isListWatched ? await store.list({ withRuns: true, limit: WATCHED }) : [];
+    const recent = isListWatched ? await store.list({ parent: null, withRuns: true, limit: WATCHED }) : [];
     for (const summary of recent) marks.set(summary.id, markOf(summary));
     const changed: string[] = [];
     for (const id of new Set([...marks.keys(), ...watched, ...this.#marks.keys()])) {
