@@ -2,6 +2,7 @@
 // node bench/soak.js [--minutes 30] [--conversations 1000] [--image IMAGE] [--plant]
 // With an image, which needs bash, git and curl, one in ten runs in Docker. `--plant` leaks on purpose, to try the checks.
 import { execFileSync, spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -43,7 +44,7 @@ const server = await installation.serve(
 );
 
 const stories = Object.entries(STORIES);
-/** @type {Set<string>} */
+/** @type {Set<string>} The names in the state folder that belong to a conversation or a project that still exists. */
 const kept = new Set();
 /** @type {string[]} */
 const failures = [];
@@ -61,6 +62,7 @@ async function tellNext(isInDocker) {
   /** @type {string[]} */
   const ids = [];
   cpSync(template, workspace, { recursive: true });
+  kept.add(`${createHash('sha256').update(workspace).digest('hex')}.json`);
   try {
     await story?.({ installation, server, workspace, sandbox, ids });
     // A container is meant to last as long as its conversation.

@@ -81,7 +81,7 @@ export function cgroups({ pids }) {
 }
 
 /**
- * Every file and folder, but for what belongs to a conversation that is kept.
+ * Every file and folder, but for those with a name in `kept`.
  * @param {string} folder
  * @param {ReadonlySet<string>} [kept]
  * @returns {string[]}

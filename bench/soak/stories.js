@@ -108,7 +108,13 @@ export const STORIES = {
   async 'background processes and the network'(scene) {
     const { finish } = await open(scene, { service: `8080:127.0.0.1:${scene.installation.modelPort}` });
     const fetchPage = shell('curl -sS http://127.0.0.1:8080/ >made');
-    await finish([BACKGROUND, shell('', { reset: true }), BACKGROUND, fetchPage, shell('sleep 3600', { timeout: 0.2 })]);
+    await finish([
+      BACKGROUND,
+      shell('', { reset: true }),
+      BACKGROUND,
+      fetchPage,
+      shell('sleep 3600', { timeout: 0.2 }),
+    ]);
     equal(made(scene), 'A page.\n');
   },
 
