@@ -4,5 +4,5 @@ if (major < 20 || (major === 20 && minor < 19)) {
   console.error(`glovebox: this is Node ${process.versions.node}. Install Node 20.19 or later.`);
   process.exit(1);
 }
-const { bundle, compile } = await import('./compiled.js');
-compile().script.runInThisContext()(process.getBuiltinModule('node:module').createRequire(bundle), bundle);
+const { compile, start } = require('./compiled.js');
+start(compile().script);

@@ -1,6 +1,6 @@
 // The bundles: the guest, which runs inside the sandbox, the SDK, and the command line.
 import { createHash } from 'node:crypto';
-import { appendFileSync, copyFileSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
@@ -41,15 +41,26 @@ async function bundle(options) {
     metafile: true,
     write: false,
   });
-  for (const { path, contents } of outputFiles) {
+  for (const { path, text } of outputFiles) {
     // A run that is under way never sees half a file.
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(`${path}.${process.pid}`, contents);
-    if (path === commandLine)
-      appendFileSync(`${path}.${process.pid}`, `//${createHash('sha256').update(contents).digest('hex')}`);
+    writeFileSync(`${path}.${process.pid}`, path === commandLine ? asScript(text) : text);
     renameSync(`${path}.${process.pid}`, path);
   }
   return metafile;
+}
+
+/**
+ * What bin/compiled.js expects: one function, in ASCII, and then its hash. esbuild leaves other characters only in
+ * regular expressions and tagged templates, where an escape means the same unless the raw text is used.
+ * @param {string} text
+ * @returns {string}
+ */
+function asScript(text) {
+  const raw = /String\.raw`[^`]*[^\p{ASCII}]/u.exec(text);
+  if (raw) throw new Error(`Write the last character of this as an escape: ${raw[0]}`);
+  const ascii = text.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return `(function (require, __filename) {${ascii}})\n//${createHash('sha256').update(ascii).digest('hex')}`;
 }
 
 /** @returns {Promise<void>} */
@@ -182,7 +193,8 @@ export function buildCommandLine() {
     ...common,
     entryPoints: ['src/cli/main.ts'],
     outfile: 'dist/cli.cjs',
-    plugins: [lazyBuiltins, serverApart],
+    supported: { 'dynamic-import': false },
+    plugins: [serverApart],
   });
   // `ws` tries for two native add-ons, and does without them.
   const external = [...Object.values(alias), 'bufferutil', 'utf-8-validate'];

@@ -3,10 +3,9 @@
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { bundle, compile } from '../bin/compiled.js';
+import { compile, start } from '../bin/compiled.js';
 
 const REPLIES = [
   { tool_calls: [{ index: 0, id: 'a', function: { name: 'terminal', arguments: '{"command":"true"}' } }] },
@@ -34,4 +33,4 @@ process.on('exit', () => {
   renameSync(`${cache}.${process.pid}`, cache);
   rmSync(folder, { recursive: true, force: true });
 });
-script.runInThisContext()(createRequire(bundle), bundle);
+start(script);

@@ -44,15 +44,26 @@ export function openHandsFolder(env: Environment): string {
   return resolve(env.OPENHANDS_PERSISTENCE_DIR || join(homeFolder(env), '.openhands'));
 }
 
+let packageFolder: string | undefined;
+
 /** A file that ships in the package. Works from the sources and from the bundle. */
 export function packageFile(...path: string[]): string {
-  let folder = dirname(fileURLToPath(import.meta.url));
-  while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
-  return join(folder, ...path);
+  packageFolder ??= nearestPackage(dirname(fileURLToPath(import.meta.url)));
+  return join(packageFolder, ...path);
 }
+
+function nearestPackage(folder: string): string {
+  const isFound = existsSync(join(folder, 'package.json')) || folder === dirname(folder);
+  return isFound ? folder : nearestPackage(dirname(folder));
+}
+
+/** Absolute, with no name in it that is empty, `.` or `..`. */
+const PLAIN_PATH = /^(?:\/(?!\.\.?(?:\/|$))[^/]+)+$/;
 
 /** Whether `path` is `folder` or lies below it. Compares the names as given and follows no link. */
 export function contains(folder: string, path: string): boolean {
+  // A sandbox's start asks this thousands of times, nearly always of paths that need no resolving.
+  if (PLAIN_PATH.test(folder) && PLAIN_PATH.test(path)) return path === folder || path.startsWith(`${folder}/`);
   const route = relative(folder, path);
   return route !== '..' && !route.startsWith(`..${sep}`);
 }

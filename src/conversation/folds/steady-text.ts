@@ -4,13 +4,13 @@ const NUMBER = String.raw`\d{1,12}(?:[.,]\d{1,12})?`;
 const VARYING = new RegExp(
   [
     // The gap in a long output, with the name of its file and the two lines that it cuts.
-    String.raw`^.*\n\[… .* …\]\n.*`,
+    String.raw`^.*\n\[\u2026 .* \u2026\]\n.*`,
     // Dates and times of day.
     String.raw`\b\d{4}[-/]\d\d[-/]\d\dT?`,
     String.raw`(?<![\d:])\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?`,
     String.raw`\b1\d{9}(?:\d{3}|\.\d{1,9})?\b`,
     // Durations and rates.
-    String.raw`\b(?:\d{1,4}[hm] ?){0,2}${NUMBER} ?(?:[nuµm]?s|secs?|(?:milli)?seconds?|mins?|minutes?|(?:[kmg]i?)?b/s|it/s)\b`,
+    String.raw`\b(?:\d{1,4}[hm] ?){0,2}${NUMBER} ?(?:[nu\u00b5m]?s|secs?|(?:milli)?seconds?|mins?|minutes?|(?:[kmg]i?)?b/s|it/s)\b`,
     // Numbers that a label gives away.
     String.raw`\b(?:duration(?:_ms)?|elapsed|time|took|pid|process|seed)["':= ]{1,4}${NUMBER}`,
     String.raw`^\[\d{1,4}\] \d{1,8}$|\(node:\d{1,8}\)|==\d{1,8}==`,
