@@ -1,7 +1,7 @@
 // Reads the files that users write, as people really save them.
 import { createReadStream } from 'node:fs';
 import { faultInImages, MAX_IMAGE_BYTES } from '../conversation/calls/pictures.js';
-import { checkMessage, MAX_MESSAGE_CHARACTERS } from '../conversation/home.js';
+import { checkMessage, MAX_MESSAGE_CHARACTERS } from '../conversation/message.js';
 import { codeOf, messageOf, UsageError } from '../host/errors.js';
 import { decodeText, withCommas } from '../host/text.js';
 

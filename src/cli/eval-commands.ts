@@ -1,6 +1,6 @@
 // The subcommands of `glovebox eval`. Each one's code is loaded only when it is asked for.
 import type { Command } from 'commander';
-import { addRunOptions } from '../choices/options.js';
+import { withRunFlags } from './run-flags.js';
 
 const collect = (given: string, earlier: string[] = []) => [...earlier, given];
 
@@ -16,7 +16,7 @@ export function addEvalCommands(program: Command, setStatus: (status: number) =>
     return group.command(usage).description(description).action(action);
   }
 
-  addRunOptions(
+  withRunFlags(
     command('run <benchmark>', 'run a benchmark, or resume it', () => import('./commands/eval-run.js'))
       .requiredOption('--out <DIR>', 'for the results; the same folder resumes')
       .option('--data <PATH>', "a file, a folder, or OWNER/NAME on Hugging Face (default: the benchmark's own)")
@@ -36,7 +36,7 @@ export function addEvalCommands(program: Command, setStatus: (status: number) =>
       .option('--json', 'print report.json, and no progress'),
     { except: ['agent', 'workspace', 'mode', 'plan', 'checkpoints', 'port', 'git-remote'] },
   );
-  addRunOptions(
+  withRunFlags(
     command('make <repository>', "make tasks out of a repository's history", () => import('./commands/eval-make.js'))
       .requiredOption('--test <COMMAND>', 'runs the tests')
       .requiredOption('--out <FILE>', 'for the tasks, as JSON Lines')

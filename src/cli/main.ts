@@ -1,12 +1,12 @@
 // The command line: reads the arguments, loads the one command that they name, and turns its end into an exit status.
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { addRunOptions } from '../choices/options.js';
 import { GloveboxError, messageOf, UsageError } from '../host/errors.js';
 import { packageFile } from '../host/folders.js';
 import { addEvalCommands } from './eval-commands.js';
 import { EXIT } from './exit-status.js';
 import { complain, drained, outputFault } from './output.js';
+import { declareRunFlags, withRunFlags } from './run-flags.js';
 
 const JSON_HELP = 'print the events, one a line, and nothing else';
 const ATTACH = ['--attach <IMAGE>', 'show the agent a picture; may be repeated'] as const;
@@ -36,7 +36,7 @@ function command<Args extends unknown[]>(
 }
 
 program.commandsGroup('Run:');
-addRunOptions(
+withRunFlags(
   command('run [task]', 'start a conversation and run it to its end', () => import('./commands/run.js'))
     .option('-f, --file <FILE>', 'read the task from a file, or from standard input with "-"')
     .option('--server <URL>', 'run it on that server, with the token in GLOVEBOX_TOKEN')
@@ -47,7 +47,7 @@ addRunOptions(
     .option('--attempt-model <NAME[,URL]>', 'a further model for the attempts; may be repeated', collect)
     .option('--json', JSON_HELP),
 );
-addRunOptions(
+withRunFlags(
   command(
     'resume <id> [message]',
     'carry on, with the earlier settings unless a flag changes them',
@@ -61,21 +61,21 @@ addRunOptions(
     .option(...ATTACH, collect)
     .option('--json', JSON_HELP),
 );
-addRunOptions(
+withRunFlags(
   command('attempts <id>', 'show how a set of attempts stands', () => import('./commands/attempts.js'))
     .option('--resume', 'carry on with those that were cut short, and keep the best')
     .option('--json', 'print JSON; with --resume, the events'),
   { only: ['Limits'] },
 );
-addRunOptions(command('chat [id]', 'work with the agent at the keyboard', () => import('./commands/chat.js')));
-addRunOptions(
+withRunFlags(command('chat [id]', 'work with the agent at the keyboard', () => import('./commands/chat.js')));
+withRunFlags(
   command('demo', 'have the agent fix a failing test in a sample project', () => import('./commands/demo.js')).option(
     '--json',
     JSON_HELP,
   ),
   { except: ['workspace'] },
 );
-addRunOptions(
+withRunFlags(
   command(
     'doctor',
     'try the store, the sandbox and the model, and name each fix',
@@ -83,12 +83,12 @@ addRunOptions(
   ),
   { only: ['Model', 'workspace', 'Sandbox'], except: ['secret'] },
 );
-addRunOptions(
+withRunFlags(
   command('mcp <action> [name]', 'list your MCP servers, or login or logout of one', () => import('./commands/mcp.js')),
   { only: ['mcp-config'] },
 );
 
-addRunOptions(
+withRunFlags(
   command('serve', 'run agents from a web console and an API', () => import('./commands/serve.js'))
     .option('--host <HOST>', 'the address to listen on', '127.0.0.1')
     .option('--port <PORT>', 'or 0 for a free one', '8000')
@@ -119,7 +119,7 @@ addRunOptions(
     .option('--backend <URL>', 'the address of a server with --backend-only'),
   { except: ['workspace', 'port'] },
 );
-addRunOptions(
+withRunFlags(
   command(
     'acp',
     'be the agent of an editor such as Zed, on standard input and output',
@@ -174,7 +174,7 @@ program.commandsGroup('Steer a run in another process:');
 command('send <id> <message>', 'give the agent a message before its next step', () => import('./commands/send.js'));
 command('pause <id>', 'end the run once its current step is done', () => import('./commands/pause.js'));
 command('stop <id>', 'interrupt the run at once', () => import('./commands/stop.js'));
-addRunOptions(
+withRunFlags(
   command('confirm <id> <mode>', 'change when it asks: never, risky or always', () => import('./commands/confirm.js')),
   { only: ['Approvals'], except: ['confirm', 'confirm-model'] },
 );
@@ -210,7 +210,7 @@ command('rewind <id>', 'take files and conversation back to an event', () => imp
 command('fork <id>', 'branch files and conversation, and print the new id', () => import('./commands/fork.js'))
   .option('--at <SEQ>', 'the last event to keep (default: the last)')
   .option('--workspace <DIR>', 'for the files (default: a new folder beside the old)', collect);
-addRunOptions(
+withRunFlags(
   command('replay <id>', 'repeat the actions in another folder, with no model', () => import('./commands/replay.js'))
     .option('--workspace <DIR>', 'where; a new or empty folder gets the files from the start', collect)
     .option('--json', JSON_HELP),
@@ -270,17 +270,26 @@ function statusOf(error: unknown): number {
   return error instanceof UsageError ? EXIT.usage : EXIT.failed;
 }
 
+function named(name: string | undefined): Command | undefined {
+  return program.commands.find((each) => each.name() === name);
+}
+
+function runTakesValue(flag: string): boolean {
+  const run = named('run') ?? program;
+  declareRunFlags(run);
+  return run.options.some(({ required, long, short }) => required && [long, short].includes(flag));
+}
+
 /** OpenHands' flags are understood in place of a command, and after `run`. */
 async function parse(args: string[]): Promise<void> {
   const [first = ''] = args;
   const hasFlag = (first === 'run' || first.startsWith('-')) && args.some((arg) => OPENHANDS_FLAG.test(arg));
   const takesOpenHandsFlags = hasFlag || first === '-f' || first === '--file';
-  const options = program.commands.find((each) => each.name() === 'run')?.options ?? [];
-  const takesValue = (flag: string) =>
-    options.some(({ required, long, short }) => required && [long, short].includes(flag));
   const ours = takesOpenHandsFlags
-    ? await (await import('./openhands-flags.js')).fromOpenHands(args, takesValue)
+    ? await (await import('./openhands-flags.js')).fromOpenHands(args, runTakesValue)
     : args;
+  // Help and completion describe every command.
+  declareRunFlags(ours[0] === 'completion' ? program : (named(ours[0]) ?? program));
   await program.parseAsync(ours, { from: 'user' });
 }
 

@@ -6,8 +6,8 @@ import type { Checkpoints } from '../workspace/checkpoints.js';
 import { type Authorship, authorshipBetweenRuns, hasUnrecordedEffect } from './folds/ledger.js';
 import type { Log } from './log.js';
 
-/** Long enough for the request to leave first. */
-const HEAD_START_MS = 5;
+/** Long enough for the request to leave first. The first of a process also has code to load, and to connect. */
+const HEAD_START_MS = { first: 25, later: 5 };
 const EXPLAIN_AFTER_MS = 5000;
 const SLOW_START = 'The first checkpoint reads every file that git does not ignore, and the first action waits for it.';
 const MAX_NAMED = 5;
@@ -54,7 +54,8 @@ export class Checkpointer {
 
   recordSoon(signal: AbortSignal): void {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => void this.settle(signal), HEAD_START_MS);
+    const headStart = this.#checkpoints ? HEAD_START_MS.later : HEAD_START_MS.first;
+    this.#timer = setTimeout(() => void this.settle(signal), headStart);
   }
 
   /** Resolves when all that may have changed is recorded. It never rejects: a run goes on without checkpoints. */

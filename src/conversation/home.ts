@@ -4,7 +4,6 @@ import type { Event, EventOf } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
 import { GloveboxError, messageOf, UsageError } from '../host/errors.js';
 import { type Environment, privateFolderOf, stateFolder } from '../host/folders.js';
-import { withCommas } from '../host/text.js';
 import { checkPolicy } from '../safety/policy.js';
 import { isMaskable, Secrets } from '../safety/secrets.js';
 import { removePrivateFolder } from '../sandbox/mounts/private-folder.js';
@@ -18,6 +17,7 @@ import { type Answer, type ApprovalRequest, checkAnswer } from './calls/approval
 import { faultInImages } from './calls/pictures.js';
 import { refuseChild } from './delegation/lineage.js';
 import { addCharge, type Metrics, NO_METRICS } from './folds/metrics.js';
+import { checkMessage } from './message.js';
 import type { Applied, ApplyOptions } from './past/apply.js';
 import type { ExportOptions, ImportOptions } from './past/archive.js';
 import type { Branched } from './past/branch.js';
@@ -28,7 +28,6 @@ import type { GcOptions, Reclaimed } from './past/gc.js';
 import type { Replay, ReplayOptions } from './past/replay.js';
 import type { RewindOptions, RewindPlan } from './past/rewind.js';
 
-export const MAX_MESSAGE_CHARACTERS = 1_000_000;
 const PAGE_SIZE = 1000;
 /** Any of these after a request for approval, unless it is about another call, means that it is no longer open. */
 const SETTLES: readonly Event['type'][] = ['approval', 'approval_withdrawn', 'action', 'observation', 'rewound'];
@@ -274,13 +273,4 @@ export class Home implements AsyncDisposable {
   async #post(id: string, post: Post): Promise<void> {
     await this.store.post((await this.find(id)).id, post);
   }
-}
-
-export function checkMessage(text: string): string {
-  if (typeof text !== 'string' || text.trim() === '') throw new UsageError('The message is empty. Say what to do.');
-  if (text.length <= MAX_MESSAGE_CHARACTERS) return text.toWellFormed();
-  throw new UsageError(
-    `The message is over the limit of ${withCommas(MAX_MESSAGE_CHARACTERS)} characters. ` +
-      'Put the bulk in a file in the workspace and name that file.',
-  );
 }

@@ -2,8 +2,9 @@
 // neighbours in one transaction as soon as the process is idle. Nothing may act on an event, and no listener sees it,
 // until it is durable: `flush` waits for that. This is also the one point at which secrets are masked.
 
-import { type Event, type EventBody, sourceOf } from '../events/events.js';
+import type { Event, EventBody } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
+import { sourceOf } from '../events/source.js';
 import { sha256 } from '../host/hash.js';
 import { Secrets } from '../safety/secrets.js';
 import type { InboxItem, Lease, Page, Store } from '../store/store.js';

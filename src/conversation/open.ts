@@ -14,7 +14,7 @@ import { Checkpointer } from './checkpointer.js';
 import { refuseChild } from './delegation/lineage.js';
 import { sandboxFor } from './driver.js';
 import { loadState } from './folds/load.js';
-import { Home } from './home.js';
+import type { Home } from './home.js';
 import { Log } from './log.js';
 import { resolveParts } from './parts.js';
 import { checkEnforceable } from './plan.js';
@@ -53,7 +53,7 @@ export async function openNew(options: ConversationOptions, onId?: (id: string) 
   let home: Home | undefined;
   try {
     await new Promise(setImmediate);
-    home = await Home.open({ env });
+    home = await openHome(env);
     const state = emptyState();
     const lease = await home.store.create(id, digestOf({ ...state, settings }));
     return completed(prepared, home, new Log(id, state, home.store, lease, parts.secrets));
@@ -68,7 +68,7 @@ export async function openNew(options: ConversationOptions, onId?: (id: string) 
 export async function openStored(idOrPrefix: string, options: ConversationOptions): Promise<Opened> {
   checkOptions(options);
   const { env = process.env, workspace } = options;
-  const home = await Home.open({ env });
+  const home = await openHome(env);
   let lease: Lease | undefined;
   try {
     const { id, parent } = await home.find(idOrPrefix);
@@ -121,6 +121,11 @@ export async function makeLayer(
   const unwatched = { signal: new AbortController().signal, stage() {}, progress() {}, warn() {} };
   const canOverlay = (await backendFor(sandbox, hostEnv)).name === 'bubblewrap';
   await workspaceLayer({ settings: sandbox, workspace, mode, privateFolder, hostEnv, ...unwatched }, canOverlay);
+}
+
+/** The store's code and schemas are loaded only now, so that a new conversation's sandbox starts before them. */
+async function openHome(env: Environment): Promise<Home> {
+  return (await import('./home.js')).Home.open({ env });
 }
 
 async function prepare(

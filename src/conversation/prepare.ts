@@ -1,6 +1,8 @@
 // What the step loop needs before its first step: a sandbox that is set up, and a prompt and tools to match it.
 import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../agent/agent.js';
+import type { ToolSpec } from '../events/reply.js';
+import type { Tool } from '../tools/tool.js';
 import { gatherTools } from './calls/toolset.js';
 import { gatherSubagents } from './delegation/lineage.js';
 import type { Outcome } from './folds/story.js';
@@ -10,7 +12,9 @@ import { unlessAborted } from './unless-aborted.js';
 /** Completes `run`. Returns an outcome only if it cannot go on. */
 export async function prepare(run: Run, agent: Agent): Promise<Outcome | undefined> {
   const { repository, signal } = run;
+  // Done now, these take no time, since the sandbox is still starting.
   agent.model?.warmUp();
+  agent.tools.forEach(specOf);
   await unlessAborted(startSandbox(run), signal);
   // Before the tools are gathered, since it may install an MCP server.
   const outcome = await repository.setUp(run);
@@ -53,11 +57,15 @@ async function instruct(run: Run, agent: Agent): Promise<Pick<Run, 'tools' | 'su
     const moved = `The workspace is now ${workspace}, not ${toldWorkspace}. Files that git ignores may not have come along.`;
     log.record({ type: 'notice', reason: 'moved', text: moved });
   }
-  const specs = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
+  const specs = tools.map(specOf);
   const instructions = { text: log.secrets.mask(text ?? ''), tools: specs };
   const isNew = toldWorkspace !== workspace || !isDeepStrictEqual(instructions, log.state.instructions);
   if (isNew) log.record({ type: 'instructions', ...instructions });
   // bash starts while the model thinks.
   sandbox.shell.warmUp();
   return { tools, subagents };
+}
+
+function specOf({ name, description, parameters }: Tool): ToolSpec {
+  return { name, description, parameters };
 }

@@ -185,25 +185,6 @@ export type Event = Envelope & EventBody;
 export type EventOf<Type extends Event['type']> = Extract<Event, { type: Type }>;
 export type BodyOf<Type extends Event['type']> = Extract<EventBody, { type: Type }>;
 
-export function sourceOf(body: EventBody): Envelope['source'] {
-  switch (body.type) {
-    case 'settings':
-    case 'message':
-    case 'approval':
-    case 'rewound':
-    case 'copied':
-    case 'attempts':
-      return 'user';
-    case 'instructions':
-    case 'reply':
-      return 'agent';
-    case 'action':
-      return 'hook' in body.action ? 'environment' : 'agent';
-    default:
-      return 'environment';
-  }
-}
-
 /** Shown to viewers as it happens, and never logged: the event that follows holds the whole. */
 export type Delta = { type: 'text' | 'reasoning' | 'output' | 'progress'; text: string };
 export type ChildDelta = Delta & { conversation: string };

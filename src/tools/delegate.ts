@@ -13,7 +13,9 @@ export const delegate: Tool<ActionOf<'delegate'>> = {
     'Hand a task to a sub-agent in this workspace, and get its report. It sees only `task`, so say all that it needs. ' +
     'Agents: general (default), explorer (read-only), reviewer (read-only), browser. ' +
     'Calls in one reply run side by side.',
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
   parse(input) {
     const { task, agent } = checkArguments(Arguments, input);
     if (task.trim() === '') throw new ToolError('`task` is empty. Say what the sub-agent should do and report.');

@@ -10,7 +10,9 @@ const Arguments = z.object({
 export const finish: Tool<ActionOf<'finish'>> = {
   name: 'finish',
   description: 'End your work with a report to the user.',
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
   parse: (input) => ({ kind: 'finish', ...checkArguments(Arguments, input) }),
   run: async ({ message, outcome }) => ({
     observation: { kind: 'finished', message, outcome },

@@ -24,7 +24,9 @@ export const recall: Tool<ActionOf<'recall'>> = {
   name: 'recall',
   description:
     'Search all of this conversation, also what has been condensed, for some words. The query "#12" shows event 12.',
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
   parse: (input) => ({ kind: 'recall', ...checkArguments(Arguments, input) }),
   run({ query }, context) {
     const [, seq, part = 1] = /^#(\d{1,12})(?: part (\d{1,6}))?$/.exec(query) ?? [];

@@ -18,7 +18,9 @@ export const taskTracker: Tool<ActionOf<'track_tasks'>> = {
   name: 'task_tracker',
   description:
     'Keep a task list for work of many steps. `plan` replaces the whole list with task_list; `view` shows it.',
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
 
   parse(input) {
     const { command, task_list } = checkArguments(Arguments, input);

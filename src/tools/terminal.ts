@@ -38,7 +38,9 @@ export const terminal: Tool<ActionOf<'run_command'>> = {
     'A command that outlasts the timeout or asks for input is not killed: send an empty command to wait for more, ' +
     'or use is_input. Start a server with `CMD </dev/null >/tmp/log 2>&1 &`. ' +
     'Past 30,000 characters you get the start, the end and a file with more.',
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
 
   parse(input) {
     const { command, is_input, timeout, reset } = checkArguments(

@@ -7,7 +7,9 @@ const Arguments = z.object({ thought: z.string() });
 export const think: Tool<ActionOf<'think'>> = {
   name: 'think',
   description: 'Reason about a hard step before you act. It changes nothing.',
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
   parse: (input) => ({ kind: 'think', ...checkArguments(Arguments, input) }),
   run: async () => ({ observation: { kind: 'thought' }, text: 'Noted.' }),
 };

@@ -51,8 +51,15 @@ export interface Tool<A extends Action = Action> extends ToolSpec {
   run(action: A, context: ToolContext): Promise<ToolResult>;
 }
 
-/** The JSON Schema of a built-in tool's arguments, without the parts that only cost tokens. */
+const described = new WeakMap<z.ZodObject, JsonObject>();
+
+/**
+ * The JSON Schema of a built-in tool's arguments, without the parts that only cost tokens. Tools call this from a
+ * getter, so that the work is done while the sandbox starts and not before.
+ */
 export function parametersOf(schema: z.ZodObject): JsonObject {
+  const known = described.get(schema);
+  if (known) return known;
   const { $schema, ...parameters } = z.toJSONSchema(schema, {
     io: 'input',
     override({ jsonSchema }) {
@@ -60,6 +67,7 @@ export function parametersOf(schema: z.ZodObject): JsonObject {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
     },
   });
+  described.set(schema, parameters);
   return parameters;
 }
 

@@ -1,6 +1,6 @@
 // Arbitrary logs for property tests.
 import fc from 'fast-check';
-import { sourceOf } from '../../src/events/events.ts';
+import { sourceOf } from '../../src/events/source.ts';
 
 const text = fc.constantFrom('', 'a', 'Zwei\nZeilen 😀');
 const callPart = fc.record({

@@ -16,7 +16,9 @@ const Arguments = z.object({ code: z.string() });
 export const browser: Tool<ActionOf<'browse'>> = {
   name: 'browser',
   description: DESCRIPTION,
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
 
   async parse(input) {
     const { code } = checkArguments(Arguments, input);

@@ -45,7 +45,9 @@ type Accepted = z.infer<typeof Accepted>;
 export const fileEditor: Tool<ActionOf<'read_file' | 'edit_file'>> = {
   name: 'file_editor',
   description: DESCRIPTION,
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
 
   parse(input) {
     const call = checkArguments(Accepted, input);

@@ -18,7 +18,9 @@ export const ipython: Tool<ActionOf<'run_python'>> = {
     "Run a cell in IPython, in the project's Python and the shell's directory. Variables last between cells, " +
     'and you see plots. Preloaded: parse_pdf, parse_docx, parse_pptx, parse_spreadsheet, parse_image, parse_audio ' +
     'and more: help(agentskills).',
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
 
   parse(input) {
     const { code, timeout, reset } = checkArguments(Arguments, input.reset === true ? { code: '', ...input } : input);

@@ -25,7 +25,9 @@ const Arguments = z.object({ input: z.string() });
 export const applyPatch: Tool<ActionOf<'apply_patch'>> = {
   name: 'apply_patch',
   description: DESCRIPTION,
-  parameters: parametersOf(Arguments),
+  get parameters() {
+    return parametersOf(Arguments);
+  },
   suits: (model) => TRAINED_ON_IT.test(model),
 
   async parse(given) {

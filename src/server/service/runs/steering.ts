@@ -10,7 +10,8 @@ import { DEMO_MODEL, DEMO_TASK, DEMO_VERIFY } from '../../../choices/demo-model.
 import { type Choices, GROUPS } from '../../../choices/options.js';
 import { faultInImages } from '../../../conversation/calls/pictures.js';
 import { Conversation } from '../../../conversation/conversation.js';
-import { checkMessage, type Home } from '../../../conversation/home.js';
+import type { Home } from '../../../conversation/home.js';
+import { checkMessage } from '../../../conversation/message.js';
 import { resolveParts } from '../../../conversation/parts.js';
 import { resolveSettings } from '../../../conversation/settings.js';
 import { GloveboxError, UsageError } from '../../../host/errors.js';
