@@ -9,7 +9,7 @@ import './markdown.css';
 const PLAIN_TAG = /^(p|h[2-6]|ul|blockquote|hr|br|em|strong|s|table|thead|tbody|tr)$/;
 const TASK_MARK = /^\[([ xX])\] /;
 
-export function ExternalLink({ href, children }: { href: unknown; children: ReactNode }) {
+function ExternalLink({ href, children }: { href: unknown; children: ReactNode }) {
   if (typeof href !== 'string' || !/^(https?:\/\/|mailto:)/i.test(href)) return <span>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer nofollow">

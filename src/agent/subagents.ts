@@ -5,7 +5,7 @@ import { shorten } from '../host/text.js';
 import type { Model } from '../model/model.js';
 
 export const MAX_SUBAGENTS = 50;
-export const MAX_INSTRUCTION_CHARACTERS = 40_000;
+const MAX_INSTRUCTION_CHARACTERS = 40_000;
 const MAX_DESCRIPTION_CHARACTERS = 4000;
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N}_. -]{0,63}$/u;
 

@@ -10,14 +10,14 @@ export interface Subject {
   number: number;
 }
 
-export interface Repository {
+interface Repository {
   defaultBranch: string;
   /** Holds no credentials. */
   cloneUrl: string;
 }
 
 /** For git over HTTP. An App's last an hour, so ask again before each use. */
-export interface GitCredentials {
+interface GitCredentials {
   username: string;
   password: string;
 }

@@ -8,7 +8,7 @@ export interface Framing {
   splitter(onEvent: (data: string) => void): Splitter;
 }
 
-export interface Splitter {
+interface Splitter {
   feed(bytes: Buffer): void;
   end(): void;
 }

@@ -7,7 +7,7 @@ import { conversationPath, Link } from '../../shell/router.js';
 import { Callout, Empty, Failure, Loading } from '../../ui/states.js';
 import { useEvents } from './events.js';
 
-export type Checkpoint = EventOf<'checkpoint'>;
+type Checkpoint = EventOf<'checkpoint'>;
 
 export interface Checkpoints {
   all: Checkpoint[];

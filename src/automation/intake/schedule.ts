@@ -3,7 +3,7 @@ import { Cron } from 'croner';
 import { BadValue } from '../../choices/values.js';
 
 /** A tick that is found later than this was missed: the server was down, or the machine asleep. */
-export const GRACE_MS = 5 * 60_000;
+const GRACE_MS = 5 * 60_000;
 
 export interface Schedule {
   cron: string;

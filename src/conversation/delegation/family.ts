@@ -10,7 +10,7 @@ import type { Summary } from '../../store/store.js';
 import type { Home } from '../home.js';
 
 /** Each comes before its own children. A log's word alone does not make a conversation its child. */
-export async function descendantsOf(home: Home, parent: string): Promise<Summary[]> {
+async function descendantsOf(home: Home, parent: string): Promise<Summary[]> {
   const found: Summary[] = [];
   const children = await home.store.list({ parent, limit: Number.MAX_SAFE_INTEGER });
   for (const child of children) found.push(child, ...(await descendantsOf(home, child.id)));

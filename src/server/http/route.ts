@@ -28,7 +28,7 @@ export interface Call<Query = unknown, Body = unknown> {
 }
 
 /** A call whose query and body have yet to be checked. */
-export type RawCall = Call<Record<string, string>>;
+type RawCall = Call<Record<string, string>>;
 
 interface Description {
   /** The operation's id. */

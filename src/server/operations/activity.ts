@@ -10,7 +10,7 @@ interface Timed {
   end: number;
 }
 
-export interface Answered extends Timed {
+interface Answered extends Timed {
   type: 'request';
   method: string;
   /** The route's pattern, and never the URL. */

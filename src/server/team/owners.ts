@@ -5,7 +5,7 @@ import { Collection, type RecordChange, type Records } from '../../store/records
 import { Revocations } from './revocations.js';
 import { OPERATOR, type Users } from './users.js';
 
-export const EVERYONE = '*';
+const EVERYONE = '*';
 const KIND = 'owner';
 
 /** A project's name is its real path, and a secret's is `OWNER/NAME`. */

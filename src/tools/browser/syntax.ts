@@ -3,7 +3,7 @@ import { shorten } from '../../host/text.js';
 import { ToolError } from '../tool.js';
 
 type Scalar = string | number | boolean | null;
-export type Literal = Scalar | Scalar[];
+type Literal = Scalar | Scalar[];
 
 export interface WrittenCall {
   name: string;

@@ -3,7 +3,7 @@
 import { endOfLineAt, lineAt, startOfLine } from './lines.js';
 import type { Span } from './text-file.js';
 
-export interface Match extends Span {
+interface Match extends Span {
   /** Line ends before and after the old text that the file does not have there. */
   absentBefore: number;
   absentAfter: number;

@@ -49,7 +49,7 @@ const Flat = z.looseObject({
   comparison_method: z.string(),
 });
 
-export interface Problem extends z.infer<typeof Original> {
+interface Problem extends z.infer<typeof Original> {
   /** Prints the answer in place of the agent. */
   result?: Script;
 }

@@ -27,7 +27,7 @@ const BashEvent = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('BashError'), detail: z.string() }),
 ]);
 
-export interface Outcome {
+interface Outcome {
   code: number;
   stdout: string;
   stderr: string;

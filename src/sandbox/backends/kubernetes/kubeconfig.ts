@@ -52,7 +52,7 @@ const Issued = z.object({
 /** To pass over one of these would be to connect another way, or as someone else, than the user has asked. */
 const UNSUPPORTED = ['proxy-url', 'auth-provider', 'as', 'username'];
 
-export interface Credentials {
+interface Credentials {
   token?: string | undefined;
   cert?: string | undefined;
   key?: string | undefined;
