@@ -52,7 +52,11 @@ export async function publishingOf(
   for (const name of choices.forwardEnv ?? []) secrets[name] = runner.home.env[name] ?? '';
   for (const name of choices.secrets ?? []) secrets[name] = (await runner.secret(name, author)) ?? '';
   const site: Site = {
-    ...{ home: runner.home, forge, secrets, signal, clones: await runner.clones(author) },
+    home: runner.home,
+    forge,
+    secrets,
+    signal,
+    clones: await runner.clones(author),
     sandbox: choices.sandbox,
     privateHosts: (await runner.forgeEnvironment(author))[PRIVATE_HOSTS],
     logUrl: (id) => runner.logUrl(id),

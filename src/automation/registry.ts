@@ -34,8 +34,18 @@ export class Registry {
     const now = this.#runner.now();
     const time = new Date(now).toISOString();
     const isAdded = await this.#book.standings.add(name, {
-      ...{ name, source, ...author, state: 'active', created: time, updated: time, tickedAt: now },
-      ...{ failures: 0, spent: { day: '', dollars: 0 }, lastId: '0', open: [], skips: [] },
+      name,
+      source,
+      ...author,
+      state: 'active',
+      created: time,
+      updated: time,
+      tickedAt: now,
+      failures: 0,
+      spent: { day: '', dollars: 0 },
+      lastId: '0',
+      open: [],
+      skips: [],
     });
     if (isAdded) return name;
     throw new AutomationConflict(`There is an automation "${name}" already. Edit that one, or choose another name.`);
@@ -126,7 +136,14 @@ export class Registry {
     const [last] = await this.#book.history(name, 1);
     const ticks = file?.schedule && state === 'active' ? ticksAfter(file.schedule, now, NEXT_RUNS) : [];
     return {
-      ...{ name, owner, source, state, reason, skips, created, updated },
+      name,
+      owner,
+      source,
+      state,
+      reason,
+      skips,
+      created,
+      updated,
       triggers: file ? describeTriggers(file) : [],
       place: file?.repository?.url ?? file?.choices.workspace,
       timezone: file?.timezone ?? 'UTC',

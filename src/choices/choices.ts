@@ -68,8 +68,14 @@ export function fromSettings(settings: Settings): Choices {
     secrets,
     disabledTools: settings.disabledTools,
     mcpFiles: settings.mcp?.files.map((file) => resolve(settings.workspace, file)),
-    ...{ allowHosts, services, ports, gitRemotes },
-    ...{ volumes, packages, extras, forwardEnv },
+    allowHosts,
+    services,
+    ports,
+    gitRemotes,
+    volumes,
+    packages,
+    extras,
+    forwardEnv,
   };
 }
 

@@ -107,7 +107,11 @@ export function planOf(given: EvaluateOptions, benchmark: Benchmark, all: Instan
       hooks: conversation.hooks || undefined,
       mediaModel: whatMatters(conversation.mediaModel),
       stuckDetection: conversation.stuckDetection,
-      ...{ limits, confirmation, verify, disabledTools, delegationDepth },
+      limits,
+      confirmation,
+      verify,
+      disabledTools,
+      delegationDepth,
     },
   };
 }

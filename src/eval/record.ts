@@ -33,7 +33,14 @@ export function record(folder: RunFolder, plan: Plan, dataset: string | undefine
   const masked = (_key: string, value: unknown) => (typeof value === 'string' ? trial.mask(value) : value);
   const line = Line.parse({
     instance_id: instance.id,
-    ...{ repeat, attempt, resolved, reward, failure, steps, seconds, trajectory },
+    repeat,
+    attempt,
+    resolved,
+    reward,
+    failure,
+    steps,
+    seconds,
+    trajectory,
     error: error && trial.mask(error),
     ending: trial.ending ?? null,
     test_result: JSON.parse(JSON.stringify({ resolved, ...details }, masked)),

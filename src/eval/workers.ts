@@ -41,7 +41,10 @@ export async function runWorkers(run: Run, chosen: Instance[]): Promise<Evaluati
     const left = total - lines.length;
     const ended = jobs.length - left;
     given.onProgress?.({
-      ...{ total, result, done: lines.length, cost: folder.spent },
+      total,
+      result,
+      done: lines.length,
+      cost: folder.spent,
       resolved: lines.filter(({ resolved }) => resolved).length,
       errors: lines.filter(({ error }) => error !== null).length,
       secondsLeft: ended > 0 ? ((performance.now() - startedAt) / 1000 / ended) * left : undefined,
@@ -99,7 +102,12 @@ function settingOf({ given, source, folder, warn }: Run, failure: AbortSignal, o
   // Each worker listens.
   setMaxListeners(0, signal);
   return {
-    ...{ agent, judge, keep, options, folder, signal },
+    agent,
+    judge,
+    keep,
+    options,
+    folder,
+    signal,
     hidden: [folder.path, source.path, moduleOf(given)].filter((path) => path !== undefined),
     onWarning: warn,
     isOverBudget: () => totalBudget !== undefined && folder.spent >= totalBudget,

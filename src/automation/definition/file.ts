@@ -47,7 +47,11 @@ export function parseAutomation(source: string, { path, folder }: { path?: strin
   }
   const maxFailures = keys.value('max-failures', (text) => orNone(wholeNumber, text));
   return {
-    ...{ name, task, repository, ...triggers, ...settings },
+    name,
+    task,
+    repository,
+    ...triggers,
+    ...settings,
     overlap: keys.value('overlap', (text) => oneOf(['queue', 'skip', 'allow'], text)) ?? 'queue',
     dailyBudget: keys.value('daily-budget', (text) => orNone(amount, text)) ?? null,
     maxFailures: maxFailures === undefined ? 3 : maxFailures,

@@ -52,8 +52,14 @@ function admit(book: Book, standing: Standing, changes: RecordChange[], trigger:
     .toString(36)
     .padStart(9, '0');
   const run: Run = {
-    ...{ id, automation: name, ...trigger, file: { source, folder } },
-    ...{ status: 'queued', message: '', created: new Date(now).toISOString(), cost: 0 },
+    id,
+    automation: name,
+    ...trigger,
+    file: { source, folder },
+    status: 'queued',
+    message: '',
+    created: new Date(now).toISOString(),
+    cost: 0,
   };
   standing.lastId = id;
   standing.open.push({ id, trigger: trigger.trigger });

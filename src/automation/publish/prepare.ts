@@ -142,7 +142,11 @@ async function makePlan(site: Site, job: Job, { subject, pull, branch }: Target)
   const conversation = branch === undefined ? undefined : await conversationOn(site, branch, workspace);
   const brief = await briefFor(forge, job, { subject, own, isContinued: conversation !== undefined, base });
   return {
-    ...{ workspace, conversation, base, pull: own?.number, subjectUrl: subject?.url },
+    workspace,
+    conversation,
+    base,
+    pull: own?.number,
+    subjectUrl: subject?.url,
     message: (await secretsAt(site)).mask(brief),
     title: subject?.title ?? job.task,
     start: printed.slice(printed.lastIndexOf('\n') + 1),

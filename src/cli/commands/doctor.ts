@@ -80,7 +80,10 @@ async function trySandbox(choices: Choices, warn: (text: string) => void): Promi
     place = { settings, privateFolder, hostEnv: process.env };
     sandbox = new Sandbox({
       backend: await backendFor(settings, process.env),
-      ...{ settings, workspace, mode: 'mount', privateFolder },
+      settings,
+      workspace,
+      mode: 'mount',
+      privateFolder,
       network: { ...DEFAULT_NETWORK, mode: 'none' },
       onProgress: (line) => print(`${line}\n`, 'dim'),
       hostEnv: process.env,

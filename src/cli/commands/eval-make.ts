@@ -18,7 +18,12 @@ export default async function evalMake(repository: string, flags: MakeFlags): Pr
   if (existsSync(out)) throw new UsageError(`${out} exists already. Remove it, or name another file.`);
   const signal = stopSignal();
   const examined = makeTasks({
-    ...{ repository, test, setup, revisions, testFiles, signal },
+    repository,
+    test,
+    setup,
+    revisions,
+    testFiles,
+    signal,
     commits: read('--commits', flags.commits, wholeNumber),
     limit: read('--limit', flags.limit, wholeNumber),
     seconds: read('--test-time', flags.testTime, seconds),

@@ -43,7 +43,12 @@ export default async function evalRun(benchmark: string, flags: EvalFlags): Prom
   const { out, data, config, split, keep, json } = flags;
   const bar = new ProgressBar();
   const report = await evaluate({
-    ...{ benchmark, out, data, config, split, keep },
+    benchmark,
+    out,
+    data,
+    config,
+    split,
+    keep,
     options: Object.fromEntries((flags.set ?? []).map(keyAndValue)),
     ids: await idsFrom(flags),
     limit: read('--limit', flags.limit, wholeNumber),

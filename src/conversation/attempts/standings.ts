@@ -59,8 +59,15 @@ export async function standingsOf(home: Home, ids: string[]): Promise<Standings>
     const isVerified = ending?.verifiedBy !== undefined;
     const weakenedTests = ending?.weakenedTests;
     attempts.push({
-      ...{ id, number: index + 1, model: (await home.settings(id))?.model?.name },
-      ...{ status, message: ending?.message ?? '', isVerified, weakenedTests, steps, cost },
+      id,
+      number: index + 1,
+      model: (await home.settings(id))?.model?.name,
+      status,
+      message: ending?.message ?? '',
+      isVerified,
+      weakenedTests,
+      steps,
+      cost,
       changedLines: isVerified && weakenedTests ? await changedLines(home, id) : undefined,
       isApplied: hasBeenApplied(home, id),
     });

@@ -50,7 +50,13 @@ export function compareRuns(a: StoredRun, b: StoredRun): Comparison {
   const pValue = signTest(aBetter, bBetter);
   const names = Object.keys({ ...a.plan.settings, ...b.plan.settings });
   return {
-    ...{ a: a.report, b: b.report, instances, leftOut, aBetter, bBetter, pValue },
+    a: a.report,
+    b: b.report,
+    instances,
+    leftOut,
+    aBetter,
+    bBetter,
+    pValue,
     difference: mean(instances.map((each) => each.b - each.a)),
     couldBeChance: pValue >= SIGNIFICANT,
     changed: names.filter((name) => !isDeepStrictEqual(a.plan.settings[name], b.plan.settings[name])),

@@ -77,7 +77,12 @@ function summarize({ benchmark, label, repeats }: Plan, byId: Map<string, Line[]
   const agent = totalOf(({ metrics }) => metrics.accumulated_cost);
   const judge = totalOf(({ metrics }) => metrics.judge_cost);
   return {
-    ...{ benchmark, label, total, resolved, unresolved: lines.length - resolved - errors, errors },
+    benchmark,
+    label,
+    total,
+    resolved,
+    unresolved: lines.length - resolved - errors,
+    errors,
     pending: total - lines.length,
     instances: byId.size,
     repeats,

@@ -91,7 +91,11 @@ async function answer(c: Context<Env>, route: Route, service: Service): Promise<
   if (outgoing.destroyed || caller.signedOut.aborted) leave();
   const body = route.body ? await readJson(incoming, route.maxBytes ?? MAX_JSON_BYTES) : {};
   const result = await route.handle({
-    ...{ service, caller, id, params, signal: left.signal },
+    service,
+    caller,
+    id,
+    params,
+    signal: left.signal,
     query: c.req.query(),
     body,
     upload: bodyOf(incoming, route.upload ?? 0),

@@ -31,7 +31,12 @@ export function socketsOf(service: Service, doorman: Doorman, routes: readonly S
     const [path = '', search] = (request.url ?? '').split('?');
     const { route, params } = find(routes, path);
     const use = await route.accept({
-      ...{ service, caller, params, signal: left.signal, body: {}, upload: request },
+      service,
+      caller,
+      params,
+      signal: left.signal,
+      body: {},
+      upload: request,
       id: await service.admit(caller, route.needs, params.id),
       query: Object.fromEntries(new URLSearchParams(search)),
       origin: service.options.publicUrl ?? `${schemeOf(service.options)}://${request.headers.host}`,

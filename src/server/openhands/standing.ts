@@ -114,7 +114,13 @@ export class Standing {
     }
     const name = `standing-${sha256(key).slice(0, 12)}`;
     const sandbox = new Sandbox({
-      ...{ backend, settings, workspace, network, hostEnv, mode: 'mount', readOnly: choices.plan },
+      backend,
+      settings,
+      workspace,
+      network,
+      hostEnv,
+      mode: 'mount',
+      readOnly: choices.plan,
       privateFolder: join(home.folder, 'server', 'openhands', name),
       report(event) {
         if (event.type === 'warning') options.report(`In ${workspace}: ${event.text}`);

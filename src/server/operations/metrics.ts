@@ -32,7 +32,9 @@ export class Metrics {
     this.gauge('process_resident_memory_bytes', 'Without the sandboxes.', () => process.memoryUsage.rss());
     this.gauge('process_start_time_seconds', 'Since 1970.', () => performance.timeOrigin / 1000);
     new Counter({
-      ...{ name: 'process_cpu_seconds_total', help: 'Without the sandboxes.', registers },
+      name: 'process_cpu_seconds_total',
+      help: 'Without the sandboxes.',
+      registers,
       collect() {
         const { user, system } = process.cpuUsage();
         this.reset();
@@ -43,7 +45,9 @@ export class Metrics {
 
   gauge(name: string, help: string, read: () => number): void {
     new Gauge({
-      ...{ name, help, registers: [this.registry] },
+      name,
+      help,
+      registers: [this.registry],
       collect() {
         this.set(read());
       },

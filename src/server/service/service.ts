@@ -103,12 +103,15 @@ export class Service {
     const sealed = new Sealed(store.records, keyring);
     const desks = new Desks({ options, store, folder, access, sealed, projects });
     const quotas = new Quotas({
-      ...{ records: store.records, desks, onFault: this.reportFault },
+      records: store.records,
+      desks,
+      onFault: this.reportFault,
       isBusy: async (id) => ['running', 'queued'].includes((await this.catalog.summary(id))?.status ?? ''),
       stop: (id) => this.steering.stop(id),
     });
     const held = new Held({
-      ...{ home, desks },
+      home,
+      desks,
       onClose: (id) => {
         this.monitor.closed(id);
         onChange(id);
@@ -132,7 +135,12 @@ export class Service {
     this.#jobs = new Jobs(home.store);
     this.#mail = new Mail(home, held);
     const runs = new Runs({
-      ...{ home, held, jobs: this.#jobs, mail: this.#mail, concurrency: options.concurrency, onChange },
+      home,
+      held,
+      jobs: this.#jobs,
+      mail: this.#mail,
+      concurrency: options.concurrency,
+      onChange,
       configure: (id, changes) => this.steering.apply(id, changes),
       prepare: async (conversation, isSequel) => {
         await quotas.checkSpending(await desks.ownerOf(conversation.id));
@@ -177,8 +185,17 @@ export class Service {
     const { shared } = home.store;
     if (!shared) return;
     const parts = {
-      ...{ options, home, shared, held, feeds, runs: this.#runs, jobs: this.#jobs, onFault: this.reportFault },
-      ...{ projects: this.projects.top, token: this.access.token, onGap: () => this.#lookElsewhere() },
+      options,
+      home,
+      shared,
+      held,
+      feeds,
+      runs: this.#runs,
+      jobs: this.#jobs,
+      onFault: this.reportFault,
+      projects: this.projects.top,
+      token: this.access.token,
+      onGap: () => this.#lookElsewhere(),
       onChange: (id: string) => {
         this.#changed(id);
         this.attempts.noteFarCost(id).catch(this.reportFault);

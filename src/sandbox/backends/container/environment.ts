@@ -53,7 +53,10 @@ export function variablesFor(
     ...fromImage,
     ...fromUser,
     LANG: image.LANG ?? DEFAULTS.LANG,
-    ...{ HOME, USER: userName, LOGNAME: userName, GIT_CONFIG_SYSTEM: '/etc/gitconfig' },
+    HOME,
+    USER: userName,
+    LOGNAME: userName,
+    GIT_CONFIG_SYSTEM: '/etc/gitconfig',
     PATH: [
       `${HOME}/.local/bin`,
       image.PATH ?? SYSTEM_PATH,

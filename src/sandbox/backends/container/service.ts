@@ -38,7 +38,10 @@ async function imageWithPrograms(engine: Engine, spec: ServiceSpec, startup: Sta
   const { signal } = startup;
   for (const image of new Set([spec.settings.image, undefined])) {
     const wanted: SandboxSpec = {
-      ...{ workspace: spec.workspace, hostEnv: spec.hostEnv, privateFolder: `${spec.store}-image`, signal },
+      workspace: spec.workspace,
+      hostEnv: spec.hostEnv,
+      privateFolder: `${spec.store}-image`,
+      signal,
       settings: { ...spec.settings, image, dockerfile: undefined, packages: [], extras: [] },
       mode: 'mount',
       guestScript: '',

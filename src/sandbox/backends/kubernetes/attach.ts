@@ -146,7 +146,12 @@ class Stay {
       this.#wasKilled = code === KILLED && !this.#isEnding;
     });
     return {
-      ...{ handle: this.pod, input: guest.stdin, output: guest.stdout, env, warnings, hasRipgrep },
+      handle: this.pod,
+      input: guest.stdin,
+      output: guest.stdout,
+      env,
+      warnings,
+      hasRipgrep,
       notices: notices.filter((notice) => notice !== false),
       limits: { ...capsIn(spec.settings), lacking: spec.settings.pids === null ? [] : [NO_PIDS], counters },
       end: async () => {

@@ -115,7 +115,10 @@ function manifestOf(name: string, own: OwnPod, { binds, hostEnv }: Job) {
       ownerReferences: [{ apiVersion: 'v1', kind: 'Pod', name: own.metadata.name, uid: own.metadata.uid }],
     },
     spec: {
-      ...{ ...POD_DEFAULTS, nodeName, imagePullSecrets, tolerations },
+      ...POD_DEFAULTS,
+      nodeName,
+      imagePullSecrets,
+      tolerations,
       securityContext: {
         ...UNPRIVILEGED,
         ...securityContext,
@@ -124,7 +127,10 @@ function manifestOf(name: string, own: OwnPod, { binds, hostEnv }: Job) {
       },
       containers: [
         {
-          ...{ ...CONTAINER_DEFAULTS, name: CONTAINER, image: each[0]?.image, imagePullPolicy: 'IfNotPresent' },
+          ...CONTAINER_DEFAULTS,
+          name: CONTAINER,
+          image: each[0]?.image,
+          imagePullPolicy: 'IfNotPresent',
           command: ['/bin/sh', '-c', IDLE],
           workingDir: '/',
           resources: HELPER_RESOURCES,

@@ -9,7 +9,10 @@ read-only and it has no credentials.`;
 
 export function kubernetes(): Backend {
   return {
-    ...{ name: 'kubernetes', isolated: true, isFar: true, description: DESCRIPTION },
+    name: 'kubernetes',
+    isolated: true,
+    isFar: true,
+    description: DESCRIPTION,
     attach: async (spec) => (await import('./attach.js')).attach(spec),
     startService: async (spec) => (await import('./service.js')).startService(spec),
     destroy: async (place, options) => (await import('./owned.js')).destroy(place, options),

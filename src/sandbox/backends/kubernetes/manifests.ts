@@ -113,7 +113,10 @@ export function podOnHelperImage({ kubePullSecret, kubeHelperImage = NODE_IMAGE 
       // By default each start would make every file group-writable, and that change would travel back.
       securityContext: {
         ...UNPRIVILEGED,
-        ...{ runAsUser: USER, runAsGroup: USER, fsGroup: USER, fsGroupChangePolicy: 'OnRootMismatch' },
+        runAsUser: USER,
+        runAsGroup: USER,
+        fsGroup: USER,
+        fsGroupChangePolicy: 'OnRootMismatch',
       },
     },
     container: { ...CONTAINER_DEFAULTS, image: kubeHelperImage, resources: HELPER_RESOURCES },
@@ -131,7 +134,9 @@ export function sandboxManifest(names: Names, mounts: Mount[], settings: Sandbox
     // The agent's container starts only once this has passed.
     startupProbe: {
       exec: { command: ['/bin/sh', '-c', `[ -e ${FURNISHED} ]`] },
-      ...{ periodSeconds: 1, timeoutSeconds: 10, failureThreshold: 86_400 },
+      periodSeconds: 1,
+      timeoutSeconds: 10,
+      failureThreshold: 86_400,
     },
     volumeMounts: [
       { name: 'claim', mountPath: CLAIM },

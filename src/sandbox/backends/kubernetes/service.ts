@@ -52,7 +52,10 @@ export async function nearBackend(hostEnv: Environment): Promise<Backend> {
   const cluster = await clusterForJobs(hostEnv);
   if (!cluster) return backendFor(DEFAULT_SANDBOX, hostEnv);
   return {
-    ...{ name: 'kubernetes', isolated: true, description: '', startService },
+    name: 'kubernetes',
+    isolated: true,
+    description: '',
+    startService,
     attach: (spec) => attachBeside(cluster, { ...spec, privateFolder: folderOnClaim(spec) }),
     destroy: (place) => removePrivateFolder(folderOnClaim(place)),
   };
@@ -71,7 +74,11 @@ async function attachBeside(cluster: Cluster, spec: SandboxSpec): Promise<Attach
   const command = [process.execPath, spec.guestScript];
   const session = await runBeside(cluster, { binds, env: {}, command, hostEnv: spec.hostEnv }, spec);
   return {
-    ...{ handle: session.pod, input: session.stdin, output: session.stdout, env, registries },
+    handle: session.pod,
+    input: session.stdin,
+    output: session.stdout,
+    env,
+    registries,
     warnings: workspace.warnings,
     explainFailure: async () => `The pod ${session.pod} did not answer: ${gist((await session.ended).stderr)}`,
     async stop() {

@@ -107,7 +107,12 @@ async function attach({ settings, mounts }: RequestOf<'attach'>, channel: Channe
   useMounts([...mounts.map(fromCopy), ...(givenKit ? runGuestFromKit(realpathSync(givenKit)) : [])]);
   const backend = await backendFor(settings, hostEnv);
   attaching = backend.attach({
-    ...{ settings, privateFolder, hostEnv, workspace: copy, mode: 'mount', signal: ending.signal },
+    settings,
+    privateFolder,
+    hostEnv,
+    workspace: copy,
+    mode: 'mount',
+    signal: ending.signal,
     guestScript: packageFile('dist', 'guest.cjs'),
     stage: (text) => channel.note({ stage: text }),
     progress: (line) => channel.note({ progress: line }),
