@@ -23,8 +23,8 @@ test('it has each variable of ours that the code reads, and none that it does no
   const listed = VARIABLES.flatMap(({ names }) => names);
   const ours = code.match(/\bGLOVEBOX_[A-Z_]+|(?<=\benv\.)LLM_[A-Z_]+/g).filter((name) => !INTERNAL_VARIABLES.test(name));
   expect(ours.filter((name) => !listed.includes(name))).toEqual([]);
-  // The names of a sign-in's variables are put together from their parts.
-  const written = listed.map((name) => name.replace(/^GLOVEBOX_(?:OIDC|SAML)_(\w+)/, "'$1'"));
+  // The names of the variables for sign-in and traces are put together from their parts.
+  const written = listed.map((name) => name.replace(/^GLOVEBOX_(?:OIDC|SAML)_(\w+)/, "'$1'").replace(/^OTEL_/, ''));
   expect(written.filter((name) => !code.includes(name))).toEqual([]);
 });
 
@@ -37,7 +37,7 @@ const LATE_DEFAULTS = {
   pids: numberIn('sandbox/', 'DEFAULT_PIDS'),
 };
 /** Those that no value stands for, or that only a far machine shows. */
-const UNSTORED = /^(?:tool-calls|openhands-settings|cpus|hosted-|kube-policy)/;
+const UNSTORED = /^(?:openhands-settings|cpus|hosted-|kube-policy)/;
 
 test('to give a setting its stated default changes nothing', () => {
   const { env, workspace } = scratch();

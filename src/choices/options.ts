@@ -151,7 +151,7 @@ export const GROUPS: Record<string, Option[]> = {
     })),
     choice(
       'tool-calls HOW',
-      'native (default, until the server refuses tools) or prompted',
+      'native or prompted (default: native, until the server refuses tools)',
       ['native', 'prompted'],
       (toolCalls) => ({ toolCalls }),
     ),

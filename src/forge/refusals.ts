@@ -5,7 +5,7 @@ import { ForgeError } from './forge.js';
 
 const ADVICE: Record<number, string> = {
   401: 'The token is wrong, revoked or expired: make a new one.',
-  403: 'The token or its user lacks a permission: see docs/forges.md.',
+  403: 'The token or its user lacks a permission: see docs/pull-requests.md.',
   404: 'Check the URL, and that the token may see the repository.',
 };
 /** GitHub asks for a minute when it names no time. */

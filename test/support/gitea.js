@@ -11,7 +11,7 @@ import { fromCondaForge, run } from './programs.js';
 import { removeFolder } from './scratch.js';
 
 const PASSWORD = 'made-up-password-91c2';
-/** The least that docs/forges.md asks for. */
+/** The least that docs/pull-requests.md asks for. */
 const SCOPES = ['write:repository', 'write:issue', 'read:user'];
 
 const settings = (root, port, largestPage) => `

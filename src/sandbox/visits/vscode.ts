@@ -83,7 +83,7 @@ async function launch(guest: Guest): Promise<void> {
 
 function failureOf({ exitCode, stderr }: z.infer<typeof Exit>): Error {
   if (exitCode !== NOT_FOUND) return new GloveboxError(`code-server ended as it started: ${stderr.trim().slice(-600)}`);
-  return new NoVsCode('The sandbox has no code-server on its PATH. docs/visits.md says how to install it.');
+  return new NoVsCode('The sandbox has no code-server on its PATH. docs/console.md says how to install it.');
 }
 
 async function answers(guest: Guest, signal: AbortSignal): Promise<boolean> {

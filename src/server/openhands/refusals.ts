@@ -4,7 +4,7 @@ import { isJsonObject, type JsonObject } from '../../events/json.js';
 import { UsageError } from '../../host/errors.js';
 import { shorten } from '../../host/text.js';
 
-const MANUAL = 'See docs/openhands-protocol.md.';
+const MANUAL = 'See docs/openhands.md.';
 
 export function unsupported(what: string, advice = 'Leave it out.'): UsageError {
   return new UsageError(`Glovebox does not support ${what}. ${advice} ${MANUAL}`);

@@ -114,7 +114,7 @@ function variables<Kind extends keyof typeof NAMES>(env: Environment, kind: Kind
   function required(name: Name): string {
     const value = optional(name);
     if (value) return value;
-    throw new UsageError(`${set[0]} is set, so ${prefix}${name} is needed too. See docs/sign-in.md.`);
+    throw new UsageError(`${set[0]} is set, so ${prefix}${name} is needed too. See docs/teams.md.`);
   }
   return { optional, required };
 }

@@ -3,6 +3,10 @@ import { Command } from 'commander';
 import { vi } from 'vitest';
 
 const listeners = process.listeners('uncaughtException');
+const { argv } = process;
+
+// For its help, it declares every command's flags.
+process.argv = [...argv.slice(0, 2), '--help'];
 
 export const program = await new Promise((resolve, reject) => {
   vi.spyOn(Command.prototype, 'parseAsync').mockImplementationOnce(function () {
@@ -12,6 +16,7 @@ export const program = await new Promise((resolve, reject) => {
   import('../../../src/cli/main.js').catch(reject);
 });
 
+process.argv = argv;
 // Its handler would end the process of the tests.
 for (const listener of process.listeners('uncaughtException')) {
   if (!listeners.includes(listener)) process.off('uncaughtException', listener);

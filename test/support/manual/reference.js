@@ -15,9 +15,9 @@ function table(head, rows) {
 
 /** Help gives a default as `(default: 3)`, or as `mount (default)`. */
 export function splitDefault(help) {
-  const [written, stated] = / ?\(default: ([^)]+)\)|^default: (.*)/.exec(help)?.filter(Boolean) ?? [];
+  const [written, stated] = / \(default: ([^)]+)\)/.exec(help) ?? [];
   if (written) return { meaning: help.replace(written, ''), byDefault: stated };
-  const marked = /(\w+) \(default\b/.exec(help)?.[1];
+  const marked = /(\w+) \(default[);]/.exec(help)?.[1];
   return { meaning: help.replace(' (default)', '').replace('(default; ', '('), byDefault: marked ?? '' };
 }
 

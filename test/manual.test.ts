@@ -1,0 +1,102 @@
+// Whatever the manual names exists: pages, anchors, files, commands, flags and variables.
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { fromFlags } from '../src/choices/choices.js';
+import { fromOpenHands } from '../src/cli/openhands-flags.js';
+import { ROOT } from './support/cli.js';
+import { BLOCKS, commandsIn, PAGES } from './support/manual/pages.js';
+import { COMMANDS, program } from './support/manual/program.js';
+import { VARIABLES } from './support/manual/settings.js';
+import { filesIn, SOURCES } from './support/manual/source.js';
+
+const pageAt = (path) => PAGES.find((page) => page.path === path);
+const flagsOf = ({ options }) => ['--help', '--version', ...options.map(({ long }) => long)];
+const flagsIn = (text) => text.match(/(?<![\w-])--[a-z][a-z-]*[a-z]/g) ?? [];
+/** What `faultsOf` finds on each page, with the page's name. */
+const faults = (faultsOf) => PAGES.flatMap((page) => faultsOf(page).map((fault) => `${page.path}: ${fault}`));
+
+test('each link leads to a file, and to a heading in it', () => {
+  const isBroken = (from, link) => {
+    const [file, anchor] = link.split('#');
+    const path = file ? join(dirname(from), file) : from;
+    return !existsSync(join(ROOT, path)) || (anchor !== undefined && !pageAt(path)?.anchors.includes(anchor));
+  };
+  expect(faults(({ path, links }) => links.filter((link) => !/^https?:/.test(link) && isBroken(path, link)))).toEqual([]);
+});
+
+test('the index has every page', () => {
+  const listed = pageAt('docs/README.md').links.map((link) => join('docs', link));
+  expect(listed.sort()).toEqual(PAGES.flatMap(({ path }) => (path === 'docs/README.md' ? [] : [path])).sort());
+});
+
+test("each page that the code's messages name is there", () => {
+  const named = [...SOURCES.values()].flatMap((text) => text.match(/\bdocs\/[\w-]+\.md/g) ?? []);
+  expect(named.length).toBeGreaterThan(0);
+  expect(named.filter((path) => !pageAt(path))).toEqual([]);
+});
+
+test('each file of this repository that a page names is there', () => {
+  const paths = (text) => text.match(/(?<![\w/.*"-])(?:src|test|bench|console|scripts|deploy|examples)\/[\w./-]*\w(?![\w./-]*\*)/g);
+  const texts = ({ spans, blocks }) => [...spans, ...blocks.filter((each) => each.language === 'sh').map(({ code }) => code)];
+  const isThere = (path) => ['', '.test.ts'].some((end) => existsSync(join(ROOT, path + end)));
+  const inSamples = ['scripts/check.sh'];
+  const missing = (page) => texts(page).flatMap((text) => paths(text) ?? []).filter((path) => !isThere(path));
+  expect(faults((page) => missing(page).filter((path) => !inSamples.includes(path)))).toEqual([]);
+});
+
+test('the real parser takes each command in a block, and its settings', async () => {
+  let taken;
+  for (const command of COMMANDS.values()) {
+    command.configureOutput({ writeErr() {} }).action(() => {
+      taken = command.opts();
+    });
+  }
+  const lines = BLOCKS.filter(({ language }) => language === 'sh').flatMap(({ place, code }) =>
+    commandsIn(code).map((args) => ({ place, args })),
+  );
+  expect(lines.length).toBeGreaterThan(50);
+  const takesValue = (flag) => COMMANDS.get('run').options.some(({ required, long }) => required && long === flag);
+  const refused = [];
+  for (const { place, args } of lines) {
+    try {
+      taken = undefined;
+      program.parse(args[0].startsWith('-') ? await fromOpenHands(args, takesValue) : args, { from: 'user' });
+      // These two commands have a flag of their own under a setting's name.
+      const own = { serve: 'port', eval: 'agent' }[args[0]];
+      fromFlags({ ...taken, [own]: undefined });
+    } catch (error) {
+      refused.push(`${place}: ${args.join(' ')}: ${error.message}`);
+    }
+  }
+  expect(refused).toEqual([]);
+});
+
+test('each command in a sentence exists, and has the flags that it is given', () => {
+  const faultsIn = (span) => {
+    const rest = /^glovebox ([a-z].*)/.exec(span)?.[1];
+    if (rest === undefined || rest === 'eval') return [];
+    const [, command] = [...COMMANDS].find(([name]) => `${rest} `.startsWith(`${name} `)) ?? [];
+    return command && flagsIn(rest).every((flag) => flagsOf(command).includes(flag)) ? [] : [span];
+  };
+  expect(faults(({ spans }) => spans.flatMap(faultsIn))).toEqual([]);
+});
+
+test("each flag that a page names is ours, or OpenHands' that we read", () => {
+  const ours = [...COMMANDS.values()].flatMap(flagsOf);
+  const theirs = flagsIn(SOURCES.get('src/cli/openhands-flags.ts'));
+  const ofEngines = ['--security-opt'];
+  const startsLikeOurs = (span) => span.startsWith('-') || [...COMMANDS.keys()].some((name) => span.startsWith(`${name} `));
+  const unknown = ({ path, spans }) => {
+    const known = [...ours, ...ofEngines, ...(path === 'docs/openhands.md' ? theirs : [])];
+    return spans.filter(startsLikeOurs).flatMap(flagsIn).filter((flag) => !known.includes(flag));
+  };
+  expect(faults(unknown)).toEqual([]);
+});
+
+test('each variable of ours that a page names is in the reference, or is one of the tests, benchmarks or deployments', () => {
+  const others = [...filesIn('test', 'bench', 'deploy').values()].join('\n');
+  const known = [...VARIABLES.flatMap(({ names }) => names), ...others.match(/\bGLOVEBOX_\w+/g)];
+  const named = ({ spans, blocks }) => [...spans, ...blocks.map(({ code }) => code)].join(' ').match(/GLOVEBOX_\w*[A-Z]\b/g);
+  expect(faults((page) => (named(page) ?? []).filter((name) => !known.includes(name)))).toEqual([]);
+});
