@@ -22,7 +22,9 @@ test('each link leads to a file, and to a heading in it', () => {
     const path = file ? join(dirname(from), file) : from;
     return !existsSync(join(ROOT, path)) || (anchor !== undefined && !pageAt(path)?.anchors.includes(anchor));
   };
-  expect(faults(({ path, links }) => links.filter((link) => !/^https?:/.test(link) && isBroken(path, link)))).toEqual([]);
+  expect(faults(({ path, links }) => links.filter((link) => !/^https?:/.test(link) && isBroken(path, link)))).toEqual(
+    [],
+  );
 });
 
 test('the index has every page', () => {
@@ -37,16 +39,22 @@ test("each page that the code's messages name is there", () => {
 });
 
 test('each file of this repository that a page names is there', () => {
-  const paths = (text) => text.match(/(?<![\w/.*"-])(?:src|test|bench|console|scripts|deploy|examples)\/[\w./-]*\w(?![\w./-]*\*)/g);
-  const texts = ({ spans, blocks }) => [...spans, ...blocks.filter((each) => each.language === 'sh').map(({ code }) => code)];
+  const paths = (text) =>
+    text.match(/(?<![\w/.*"-])(?:src|test|bench|console|scripts|deploy|examples)\/[\w./-]*\w(?![\w./-]*\*)/g);
+  const texts = ({ spans, blocks }) => [
+    ...spans,
+    ...blocks.filter((each) => each.language === 'sh').map(({ code }) => code),
+  ];
   const isThere = (path) => ['', '.test.ts'].some((end) => existsSync(join(ROOT, path + end)));
-  const inSamples = ['scripts/check.sh'];
-  const missing = (page) => texts(page).flatMap((text) => paths(text) ?? []).filter((path) => !isThere(path));
-  expect(faults((page) => missing(page).filter((path) => !inSamples.includes(path)))).toEqual([]);
+  const missing = (page) =>
+    texts(page)
+      .flatMap((text) => paths(text) ?? [])
+      .filter((path) => !isThere(path));
+  expect(faults(missing)).toEqual([]);
 });
 
 test('the real parser takes each command in a block, and its settings', async () => {
-  let taken;
+  let taken = {};
   for (const command of COMMANDS.values()) {
     command.configureOutput({ writeErr() {} }).action(() => {
       taken = command.opts();
@@ -60,7 +68,6 @@ test('the real parser takes each command in a block, and its settings', async ()
   const refused = [];
   for (const { place, args } of lines) {
     try {
-      taken = undefined;
       program.parse(args[0].startsWith('-') ? await fromOpenHands(args, takesValue) : args, { from: 'user' });
       // These two commands have a flag of their own under a setting's name.
       const own = { serve: 'port', eval: 'agent' }[args[0]];
@@ -85,11 +92,15 @@ test('each command in a sentence exists, and has the flags that it is given', ()
 test("each flag that a page names is ours, or OpenHands' that we read", () => {
   const ours = [...COMMANDS.values()].flatMap(flagsOf);
   const theirs = flagsIn(SOURCES.get('src/cli/openhands-flags.ts'));
-  const ofEngines = ['--security-opt'];
-  const startsLikeOurs = (span) => span.startsWith('-') || [...COMMANDS.keys()].some((name) => span.startsWith(`${name} `));
+  const ofEngines = ['--security-opt', '--rm'];
+  const startsLikeOurs = (span) =>
+    span.startsWith('-') || [...COMMANDS.keys()].some((name) => span.startsWith(`${name} `));
   const unknown = ({ path, spans }) => {
     const known = [...ours, ...ofEngines, ...(path === 'docs/openhands.md' ? theirs : [])];
-    return spans.filter(startsLikeOurs).flatMap(flagsIn).filter((flag) => !known.includes(flag));
+    return spans
+      .filter(startsLikeOurs)
+      .flatMap(flagsIn)
+      .filter((flag) => !known.includes(flag));
   };
   expect(faults(unknown)).toEqual([]);
 });
@@ -97,6 +108,7 @@ test("each flag that a page names is ours, or OpenHands' that we read", () => {
 test('each variable of ours that a page names is in the reference, or is one of the tests, benchmarks or deployments', () => {
   const others = [...filesIn('test', 'bench', 'deploy').values()].join('\n');
   const known = [...VARIABLES.flatMap(({ names }) => names), ...others.match(/\bGLOVEBOX_\w+/g)];
-  const named = ({ spans, blocks }) => [...spans, ...blocks.map(({ code }) => code)].join(' ').match(/GLOVEBOX_\w*[A-Z]\b/g);
+  const named = ({ spans, blocks }) =>
+    [...spans, ...blocks.map(({ code }) => code)].join(' ').match(/GLOVEBOX_\w*[A-Z]\b/g);
   expect(faults((page) => (named(page) ?? []).filter((name) => !known.includes(name)))).toEqual([]);
 });

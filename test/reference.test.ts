@@ -21,7 +21,9 @@ test('it names the SDK option of each setting', () => {
 test('it has each variable of ours that the code reads, and none that it does not', () => {
   const code = [...SOURCES.values()].join('\n');
   const listed = VARIABLES.flatMap(({ names }) => names);
-  const ours = code.match(/\bGLOVEBOX_[A-Z_]+|(?<=\benv\.)LLM_[A-Z_]+/g).filter((name) => !INTERNAL_VARIABLES.test(name));
+  const ours = code
+    .match(/\bGLOVEBOX_[A-Z_]+|(?<=\benv\.)LLM_[A-Z_]+/g)
+    .filter((name) => !INTERNAL_VARIABLES.test(name));
   expect(ours.filter((name) => !listed.includes(name))).toEqual([]);
   // The names of the variables for sign-in and traces are put together from their parts.
   const written = listed.map((name) => name.replace(/^GLOVEBOX_(?:OIDC|SAML)_(\w+)/, "'$1'").replace(/^OTEL_/, ''));

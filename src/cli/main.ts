@@ -91,12 +91,12 @@ withRunFlags(
 withRunFlags(
   command('serve', 'run agents from a web console and an API', () => import('./commands/serve.js'))
     .option('--host <HOST>', 'the address to listen on', '127.0.0.1')
-    .option('--port <PORT>', 'or 0 for a free one', '8000')
-    .option('--projects <DIR>', 'holds every workspace and volume (or PROJECTS_PATH; default: the current folder)')
+    .option('--port <PORT>', 'the port to listen on, or 0 for a free one', '8000')
+    .option('--projects <DIR>', 'holds every workspace and volume (default: PROJECTS_PATH, or the current folder)')
     .option('--public-url <URL>', 'where people reach it, behind a reverse proxy or a front end')
     .option('--allow-origin <URL>', 'let pages there call the API; may be repeated', collect)
     .option('--preview-domain <DOMAIN>', 'serve previews and VS Code at *.DOMAIN (default: *.localhost)')
-    .option('--preview-ports <FIRST-LAST>', 'or on ports of their own, one each; 0 takes free ones')
+    .option('--preview-ports <FIRST-LAST>', 'serve them on ports of their own, one each; 0 takes free ones')
     .option('--concurrency <N>', 'runs at once; more wait in a queue', '10')
     .option('--idle-time <TIME>', 'stop a sandbox that has been idle this long', '15m')
     .option('--allow-unsandboxed', 'let a request choose the sandbox "local"')
@@ -107,7 +107,7 @@ withRunFlags(
     .option('--tls-key <FILE>', 'its private key')
     .option('--log-format <NAME>', 'text, or json for a line on each request, run, model call and action', 'text')
     .option('--backup-dir <DIR>', 'write backups there, on a schedule')
-    .option('--backup-every <TIME>', 'default: 24h')
+    .option('--backup-every <TIME>', 'the time between two (default: 24h)')
     .option('--backup-keep <N>', 'how many of the newest stay (default: 7)')
     .option(
       '--retain <KIND=TIME>',
@@ -131,7 +131,7 @@ withRunFlags(
 program.commandsGroup('Teams:');
 command(
   'user <action> [words...]',
-  'list; add, remove, link, token or tokens NAME; role NAME ROLE; revoke NAME ID',
+  'keep users: list; add, remove, link, token or tokens NAME; role NAME ROLE; revoke NAME ID',
   () => import('./commands/user.js'),
 )
   .option('--role <ROLE>', 'of a new user: admin, member (default) or viewer')
@@ -143,12 +143,12 @@ command(
   'show what members may use, or replace it with a YAML file',
   () => import('./commands/policy.js'),
 );
-command('usage', 'calls, tokens and cost, by person and model', () => import('./commands/usage.js'))
-  .option('--from <DAY>', 'such as 2030-01-31 (default: the start of the month)')
+command('usage', 'show calls, tokens and cost, by person and model', () => import('./commands/usage.js'))
+  .option('--from <DAY>', 'the first day that counts, such as 2030-01-31 (default: the start of the month)')
   .option('--to <DAY>', 'the last day that counts (default: today, in UTC)')
   .option('--user <NAME>', 'only theirs')
   .option('--json', 'print one JSON object a line');
-command('audit', 'sign-ins, approvals and changed settings, newest first', () => import('./commands/audit.js'))
+command('audit', 'show sign-ins, approvals and changed settings, newest first', () => import('./commands/audit.js'))
   .option('--user <NAME>', 'only theirs')
   .option('--action <NAME>', 'only those, such as signIn, answer or setPolicy')
   .option('--limit <N>', 'the most entries to show', '100')
@@ -158,9 +158,10 @@ command('rotate-key', "encrypt the server's secrets with a new key", () => impor
   'make no key, and use the first that there is',
 );
 
+program.commandsGroup('Automate and measure:');
 command(
   'automation <action> [words...]',
-  'add FILE, list, template [NAME], or show, run, history, pause, resume, cancel or remove NAME',
+  'keep automations: add FILE, list, template [NAME], or show, run, history, pause, resume, cancel or remove NAME',
   () => import('./commands/automation.js'),
 )
   .option('--issue <NUMBER>', 'with run: the issue or pull request to work on')
@@ -220,9 +221,9 @@ withRunFlags(
   },
 );
 command('export <id>', 'pack a conversation into one file', () => import('./commands/export.js'))
-  .option('-o, --output <FILE>', 'default: standard output, or ID.glovebox at a terminal')
+  .option('-o, --output <FILE>', 'where to write it (default: standard output, or ID.glovebox at a terminal)')
   .option('--format <NAME>', 'glovebox (default), or atif for a trajectory that Harbor reads')
-  .option('--files', 'with the checkpoints (default, unless the agent had secrets)')
+  .option('--files', 'with the checkpoints (default: on, unless the agent had secrets)')
   .option('--no-files', 'the log alone');
 command(
   'import <path>',
@@ -230,7 +231,7 @@ command(
   () => import('./commands/import.js'),
 )
   .option('--workspace <DIR>', 'for the files (default: a new folder here)', collect)
-  .option('--sandbox <NAME>', 'default: auto', collect);
+  .option('--sandbox <NAME>', 'the back end (default: auto)', collect);
 command(
   'delete <id...>',
   'remove the log, checkpoints and sandbox, but not the workspace',
@@ -255,6 +256,8 @@ command(
   'copy SQLite to the empty database in GLOVEBOX_DATABASE_URL, and compare',
   () => import('./commands/move-to-postgres.js'),
 );
+
+program.commandsGroup('Commands:');
 command(
   'completion <shell> [words...]',
   'print the script that completes these commands in bash, zsh or fish',

@@ -10,7 +10,10 @@ const inDocs = readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.
 /** As GitHub makes it. */
 function anchorOf({ children }) {
   const text = children.map(({ content }) => content).join('');
-  return text.toLowerCase().replace(/[^\p{L}\p{N}_ -]/gu, '').replaceAll(' ', '-');
+  return text
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}_ -]/gu, '')
+    .replaceAll(' ', '-');
 }
 
 function read(path) {
@@ -47,7 +50,9 @@ export function commandsIn(code) {
       const rest = /^(?:\w+=\S+ )*glovebox (.*)/.exec(line)?.[1];
       const words = rest?.match(/(?:"[^"]*"|'[^']*'|[^\s"'])+/g) ?? [];
       const end = words.findIndex((word) => /^[#|>&]/.test(word));
-      const args = words.slice(0, end === -1 ? undefined : end).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
+      const args = words
+        .slice(0, end === -1 ? undefined : end)
+        .map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
       return rest === undefined ? [] : [args];
     });
 }

@@ -81,13 +81,19 @@ function settingRow({ name, value, help, variable }) {
 
 export function reference() {
   const settings = Object.entries(GROUPS).flatMap(([group, options]) => [
-    `### ${group} settings`.replace('Limits', 'Limit').replace('Approvals', 'Approval').replace('Long runs', 'Condenser'),
+    `### ${group} settings`
+      .replace('Limits', 'Limit')
+      .replace('Approvals', 'Approval')
+      .replace('Long runs', 'Condenser'),
     `See ${PAGES[group]}.`,
     table(['Flag', 'Meaning', 'Default', 'In the SDK'], options.map(settingRow)),
   ]);
   const limits = Object.entries(LIMITS).flatMap(([area, rows]) => [
     `### ${area}`,
-    table(['What', 'Limit'], rows.map((row) => row.map(withNumbers))),
+    table(
+      ['What', 'Limit'],
+      rows.map((row) => row.map(withNumbers)),
+    ),
   ]);
   const blocks = [
     '# Reference',
@@ -105,9 +111,12 @@ one in [the options of a conversation](sdk.md#conversations). A TIME has a unit,
 \`500m\` or \`2g\`; the SDK takes seconds and bytes.`,
     ...settings,
     '## Variables',
-    table(['Variable', 'Meaning'], VARIABLES.map(({ names, meaning }) => [names.map(code).join(', '), meaning])),
+    table(
+      ['Variable', 'Meaning'],
+      VARIABLES.map(({ names, meaning }) => [names.map(code).join(', '), meaning]),
+    ),
     '## Limits',
-    "These are fixed. An input that is past one is refused, unless its row says otherwise; output is cut. Each [benchmark](benchmarks.md)\nhas limits of its own.",
+    'These are fixed. An input that is past one is refused, unless its row says otherwise; output is cut. Each [benchmark](benchmarks.md)\nhas limits of its own.',
     ...limits,
   ];
   return `${blocks.join('\n\n')}\n`;

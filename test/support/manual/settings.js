@@ -84,7 +84,8 @@ export const PAGES = {
   Model: '[models](models.md) and [other agents](other-agents.md)',
   Limits: '[long runs](long-runs.md) and [sub-agents](delegation.md)',
   Workspace: '[the workspace](workspace.md), [hooks](skills.md) and [checkpoints](checkpoints.md)',
-  Sandbox: '[the sandbox](sandbox.md), [containers](containers.md), [other machines](remote.md) and [Kubernetes](kubernetes.md)',
+  Sandbox:
+    '[the sandbox](sandbox.md), [containers](containers.md), [other machines](remote.md) and [Kubernetes](kubernetes.md)',
   Network: '[the network](network.md)',
   MCP: '[MCP servers](mcp.md)',
   Verification: '[verification](long-runs.md#verification)',
@@ -98,16 +99,28 @@ const prefixed = (prefix, names) => names.map((name) => `${prefix}${name}`).join
 
 export const VARIABLES = [
   ['LLM_MODEL LLM_BASE_URL', 'The settings `model` and `base-url`'],
-  ['LLM_API_KEY LLM_FALLBACK_API_KEY', "The model's key, and [its fallback's](models.md#fallback). Default: [the provider's usual variable](models.md#providers)."],
-  ['AWS_REGION AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION', '[Bedrock and Vertex AI](models.md#providers)'],
+  [
+    'LLM_API_KEY LLM_FALLBACK_API_KEY',
+    "The model's key, and [its fallback's](models.md#fallback). Default: [the provider's usual variable](models.md#providers).",
+  ],
+  [
+    'AWS_REGION AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION',
+    '[Bedrock and Vertex AI](models.md#providers)',
+  ],
   ['GLOVEBOX_HOME', '[The state folder](log.md#storage). Default: `glovebox` in `XDG_DATA_HOME` or `~/.local/share`.'],
-  ['GLOVEBOX_CONFIG', '[The config file](command-line.md#settings). Default: `glovebox/config.yaml` in `XDG_CONFIG_HOME` or `~/.config`.'],
+  [
+    'GLOVEBOX_CONFIG',
+    '[The config file](command-line.md#settings). Default: `glovebox/config.yaml` in `XDG_CONFIG_HOME` or `~/.config`.',
+  ],
   ['GLOVEBOX_DATABASE_URL', 'Keeps logs and records in [PostgreSQL](cluster.md#postgresql)'],
   ['GLOVEBOX_SKILLS', 'A further folder of [skills](skills.md#skills)'],
   ['GLOVEBOX_OVERLAY', '`copy` makes each [overlay](workspace.md#overlay) a copy'],
   ['GLOVEBOX_DEBUG', 'Adds a stack trace to an error'],
   ['NO_COLOR FORCE_COLOR', 'Turn colour off, or on where the output is no terminal'],
-  ['HTTPS_PROXY HTTP_PROXY NO_PROXY', 'Your own proxy, for [models](models.md#options) and [the sandbox](network.md#policy)'],
+  [
+    'HTTPS_PROXY HTTP_PROXY NO_PROXY',
+    'Your own proxy, for [models](models.md#options) and [the sandbox](network.md#policy)',
+  ],
   ['DOCKER_HOST KUBECONFIG', 'Where [the engine](containers.md) or [the cluster](kubernetes.md#access) is'],
   ['GLOVEBOX_HOSTED_API_KEY', 'The key for [a rented sandbox](remote.md#a-rented-sandbox)'],
   ['GLOVEBOX_TOKEN', "[The server's token](server.md#signing-in), or the one that `run --server` sends"],
@@ -115,15 +128,27 @@ export const VARIABLES = [
   ['GLOVEBOX_SECRET_KEY GLOVEBOX_SECRET_KEY_FILE', "[Encrypt](teams.md#encryption) a server's stored secrets"],
   ['GLOVEBOX_REPLICA_URL GLOVEBOX_LEASE_SECONDS', '[Replicas](cluster.md#replicas)'],
   ['GLOVEBOX_METRICS_TOKEN', 'Opens only [`/metrics`](operations.md#probes)'],
-  ['OTEL_EXPORTER_OTLP_ENDPOINT OTEL_EXPORTER_OTLP_TRACES_ENDPOINT OTEL_EXPORTER_OTLP_PROTOCOL', '[Traces](operations.md#traces)'],
-  ['GLOVEBOX_ADMIN_GROUPS GLOVEBOX_MEMBER_GROUPS GLOVEBOX_VIEWER_GROUPS', "[Roles](teams.md#roles) from an identity provider's groups"],
+  [
+    'OTEL_EXPORTER_OTLP_ENDPOINT OTEL_EXPORTER_OTLP_TRACES_ENDPOINT OTEL_EXPORTER_OTLP_PROTOCOL',
+    '[Traces](operations.md#traces)',
+  ],
+  [
+    'GLOVEBOX_ADMIN_GROUPS GLOVEBOX_MEMBER_GROUPS GLOVEBOX_VIEWER_GROUPS',
+    "[Roles](teams.md#roles) from an identity provider's groups",
+  ],
   [prefixed('GLOVEBOX_OIDC_', oidc), '[OpenID Connect](teams.md#openid-connect)'],
   [prefixed('GLOVEBOX_SAML_', saml), '[SAML](teams.md#saml)'],
-  ['GITHUB_TOKEN GH_TOKEN GH_ENTERPRISE_TOKEN GITLAB_TOKEN GITEA_TOKEN FORGEJO_TOKEN GITHUB_APP_ID GITHUB_APP_PRIVATE_KEY', "[A forge's token](pull-requests.md#tokens)"],
+  [
+    'GITHUB_TOKEN GH_TOKEN GH_ENTERPRISE_TOKEN GITLAB_TOKEN GITEA_TOKEN FORGEJO_TOKEN GITHUB_APP_ID GITHUB_APP_PRIVATE_KEY',
+    "[A forge's token](pull-requests.md#tokens)",
+  ],
   ['GITHUB_SERVER_URL GH_HOST GITLAB_URL GITLAB_HOST GITEA_URL FORGEJO_URL', 'The server that gets that token'],
   ['GLOVEBOX_FORGE_TOKEN', 'For `run --issue`, on any forge'],
   ['HF_TOKEN HF_ENDPOINT', '[Data sets](evaluation.md#data) on Hugging Face'],
-  ['OPENHANDS_PERSISTENCE_DIR SANDBOX_VOLUMES SANDBOX_VOLUME_OVERLAYS', "[OpenHands' variables](openhands.md#variables-and-settings), where the rest of them are"],
+  [
+    'OPENHANDS_PERSISTENCE_DIR SANDBOX_VOLUMES SANDBOX_VOLUME_OVERLAYS',
+    "[OpenHands' variables](openhands.md#variables-and-settings), where the rest of them are",
+  ],
 ].map(([names, meaning]) => ({ names: names.split(' '), meaning }));
 
 /** Glovebox sets these for its own parts, and no user does. */

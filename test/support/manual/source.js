@@ -20,7 +20,9 @@ export function numberIn(place, name) {
   const given = new RegExp(String.raw`\b${name}(?: =| \?\?|:) (?:\[\d+, )?(\d[\d_. *]*(?:[A-Z_]+)?)`);
   const found = [...SOURCES].filter(([path, text]) => path.includes(place) && given.test(text));
   if (found.length !== 1) {
-    throw new Error(`${found.length} files of "${place}" give a number to ${name}. Mend test/support/manual/limits.js.`);
+    throw new Error(
+      `${found.length} files of "${place}" give a number to ${name}. Mend test/support/manual/limits.js.`,
+    );
   }
   const [[path, text]] = found;
   const factors = given.exec(text)[1].split(/(?<!\*)\*(?!\*)/);

@@ -1,0 +1,221 @@
+// The manual's examples: programs are type-checked and run, commands are run, and files are loaded.
+import { execFile } from 'node:child_process';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { transform } from 'esbuild';
+import { describe, expect, test } from 'vitest';
+import { parse as parseYaml } from 'yaml';
+import { parseSkill } from '../src/agent/skills/skill.js';
+import { parseSubagent } from '../src/agent/subagent-files.js';
+import { Policy } from '../src/api/team.js';
+import { parseAutomation } from '../src/automation/definition/file.js';
+import { fromFlags } from '../src/choices/choices.js';
+import { readConfigFile } from '../src/choices/config-file.js';
+import { parseHooks } from '../src/conversation/repository/hooks-file.js';
+import { Home } from '../src/index.js';
+import { readConfig } from '../src/mcp/config-text.js';
+import { parseCalls } from '../src/tools/browser/signatures.js';
+import { parsePatch } from '../src/tools/patch/parse.js';
+import { ROOT, start } from './support/cli.js';
+import { BLOCKS, commandsIn } from './support/manual/pages.js';
+import { COMMANDS } from './support/manual/program.js';
+import { wholeProgram } from './support/manual/programs.js';
+import { SDK_OPTIONS } from './support/manual/settings.js';
+import { run } from './support/programs.js';
+import { scratch } from './support/scratch.js';
+import { serve, startServer } from './support/server.js';
+import { wireModel } from './support/wire-model.js';
+
+const inLanguage = (...languages) => BLOCKS.filter(({ language }) => languages.includes(language));
+const blockWith = (page, text) => BLOCKS.find((block) => block.page === page && block.code.includes(text)).code;
+
+const MEND = { name: 'terminal', args: { command: 'echo mended > cart.txt' } };
+
+/** Two projects whose tests pass, and a model that takes `turns` and from then on says that it is done. */
+async function setUp(turns = []) {
+  const box = scratch({ 'package.json': '{ "scripts": { "test": "true" } }', 'cart.txt': 'broken\n' });
+  box.sh('git init -q; git add .; git -c user.name=A -c user.email=a@example.com commit -qm Start');
+  box.sh('cp -r . ../shop; cp -r . ../my-project');
+  const model = await wireModel(turns);
+  // Should an example name another host, its request ends here.
+  Object.assign(box.env, { LLM_MODEL: 'anthropic/claude-sonnet-4-5', LLM_BASE_URL: model.url, https_proxy: model.url });
+  return { box, model };
+}
+
+async function conversationsIn({ env }) {
+  await using home = await Home.open({ env });
+  return await home.list();
+}
+
+function link(box, ...packages) {
+  mkdirSync(join(box.root, 'node_modules'), { recursive: true });
+  for (const name of packages) symlinkSync(join(ROOT, 'node_modules', name), join(box.root, 'node_modules', name));
+}
+
+/** A statement that compiles only if the SDK has that option. */
+function useOf(option) {
+  if (option.includes('(')) return option.replace(/\{ (\w+) \}/, '{ $1: value }').replace('(name', "('name'");
+  const nested = option.split('.').reduceRight((inner, key) => `{ ${key}: ${inner} }`, 'value');
+  return `(${nested}) satisfies Deep<import('glovebox').ConversationOptions>`;
+}
+
+test('each TypeScript example, and each option in the reference, fits the published types', async () => {
+  const box = scratch();
+  const tsc = (...args) => run(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), ...args]);
+  const published = join(box.root, 'node_modules/glovebox');
+  link(box, 'zod', '@types', '@standard-schema');
+  await tsc('-p', join(ROOT, 'tsconfig.types.json'), '--noCheck', '--outDir', join(published, 'dist/types'));
+  writeFileSync(join(published, 'package.json'), readFileSync(join(ROOT, 'package.json')));
+
+  for (const { place, code } of inLanguage('ts')) box.write(`${place.replace(/\W/g, '-')}.mts`, wholeProgram(code));
+  const options = [
+    'type Deep<T> = T extends object ? { [Key in keyof T]?: Deep<T[Key]> } : T;',
+    'declare const value: never;',
+    ...Object.values(SDK_OPTIONS).flatMap((option) => (option ? [`${useOf(option)};`] : [])),
+  ];
+  box.write('reference.mts', wholeProgram(options.join('\n')));
+  const compilerOptions = { strict: true, noEmit: true, skipLibCheck: true, module: 'nodenext', target: 'esnext' };
+  box.write('tsconfig.json', JSON.stringify({ compilerOptions: { ...compilerOptions, types: ['node'] } }));
+  expect(await tsc('-p', box.workspace)).toBe('');
+});
+
+describe('a TypeScript example runs', () => {
+  const NEEDS_MORE = {
+    'docker(': 'an engine and a registry',
+    'hosted(': 'a service that rents out machines',
+    'AcpAgent(': "another maker's agent",
+    'evaluate(': 'a data set',
+    'mcpServers:': 'an MCP server',
+    'startAttempts(': 'a second provider',
+  };
+  const runnable = inLanguage('ts').filter(({ code }) => !Object.keys(NEEDS_MORE).some((mark) => code.includes(mark)));
+
+  test.each(runnable)('$place', async ({ code }) => {
+    const { box, model } = await setUp();
+    const program = wholeProgram(code);
+    if (/const id =|home\.list/.test(program)) await start(box, ['run', 'Look around.']).done;
+    if (program.includes('SERVER_URL')) {
+      const { url, token, client } = await startServer(null, { box, env: box.env });
+      await client.team.addUser({ name: 'ada', role: 'member' });
+      Object.assign(box.env, { SERVER_URL: url, GLOVEBOX_TOKEN: token });
+    }
+    link(box, 'zod');
+    symlinkSync(ROOT, join(box.root, 'node_modules/glovebox'));
+    writeFileSync(join(box.root, 'example.mjs'), (await transform(program, { loader: 'ts', target: 'node20' })).code);
+    const cwd = /'\.\/(?:shop|my-project)'/.test(code) ? box.root : box.workspace;
+    const running = promisify(execFile)(process.execPath, [join(box.root, 'example.mjs')], { cwd, env: box.env });
+    running.child.stdin.end();
+    expect((await running).stderr).toBe('');
+    expect(model.strays).toEqual([]);
+    if (!/\.run\(|runAttempts/.test(code)) return;
+    expect(new Set((await conversationsIn(box)).map(({ status }) => status))).toEqual(new Set(['finished']));
+  });
+});
+
+describe('the commands run', () => {
+  /** `ID` is the newest conversation's. Gives what each line printed. */
+  async function runLines(box, lines) {
+    const printed = [];
+    for (const args of lines) {
+      const id = args.includes('ID') && (await conversationsIn(box))[0].id;
+      const { code, stdout, stderr } = await start(
+        box,
+        args.map((word) => (word === 'ID' ? id : word)),
+      ).done;
+      expect(code, `${args.join(' ')}\n${stdout}${stderr}`).toBe(0);
+      printed.push(stdout);
+    }
+    return printed;
+  }
+
+  test('of the README', async () => {
+    // The first turn is the doctor's.
+    const { box, model } = await setUp([{ text: 'Ready.' }, MEND]);
+    const lines = commandsIn(blockWith('README.md', 'glovebox doctor'));
+    const [, ran, diff] = await runLines(box, lines.slice(0, -1));
+    expect(ran).toContain('Finished and verified');
+    expect(diff).toContain('+mended');
+    expect(box.text('cart.txt')).toBe('broken\n');
+    expect(model.strays).toEqual([]);
+
+    const serving = lines.at(-1).map((word) => word.replace('~/code', box.workspace));
+    const { url } = await serve(box, [...serving, '--port', '0']);
+    expect((await fetch(url)).headers.get('content-type')).toContain('text/html');
+  });
+
+  test('of the command line', async () => {
+    const { box } = await setUp();
+    const [, listed, log] = await runLines(box, commandsIn(blockWith('docs/command-line.md', 'glovebox list')));
+    expect([listed, log]).toEqual([expect.stringContaining('finished'), expect.stringContaining('Done.')]);
+    expect(await conversationsIn(box)).toEqual([]);
+  });
+
+  test('of an overlay', async () => {
+    const { box } = await setUp([MEND]);
+    await runLines(box, commandsIn(blockWith('docs/workspace.md', '--mode overlay')));
+    expect(box.text('cart.txt')).toBe('mended\n');
+  });
+
+  test('of an automation', async () => {
+    const { box, model } = await setUp();
+    box.write('nightly.yaml', blockWith('docs/automations.md', 'nightly-deps').replace('/srv/projects', box.root));
+    await runLines(box, commandsIn(blockWith('docs/automations.md', 'automation add')).slice(0, -1));
+    expect(model.requests[0].raw).toContain('Update the dependencies');
+  });
+
+  test('of a benchmark of your own', async () => {
+    const { box } = await setUp();
+    box.write('sums.mjs', blockWith('docs/evaluation.md', "name: 'sums'"));
+    box.write('sums.jsonl', JSON.stringify({ id: 'small', numbers: [1, 2], hidden: [3, 4, 5], sum: 12 }));
+    const line = 'eval run ./sums.mjs --data sums.jsonl --out runs/sums --agent reference --json';
+    const [report] = await runLines(box, [line.split(' ')]);
+    expect(JSON.parse(report)).toMatchObject({ total: 1, resolved: 1 });
+  });
+});
+
+describe('a sample file loads', () => {
+  const warn = (text) => expect.unreachable(text);
+  const bytes = (code) => Buffer.from(code);
+
+  /** By page and language. Each gives what it read. */
+  const LOADERS = {
+    'command-line yaml': (code) => readConfigFile(scratch({ 'config.yaml': code }).path('config.yaml')),
+    'automations yaml': (code) => parseAutomation(code),
+    'teams yaml': (code) => Policy.parse(parseYaml(code)),
+    'skills markdown': (code) =>
+      parseSkill({ path: 'SKILL.md', defaultName: 'release', format: 'skill' }, bytes(code), warn),
+    'skills json': (code) => parseHooks(bytes(code), 'hooks.json', '/project', warn),
+    'delegation markdown': (code) => parseSubagent(bytes(code), { path: 'tester.md', isUsers: false, warn }),
+    'browser python': parseCalls,
+    'tools diff': parsePatch,
+    'mcp json'(code) {
+      const { servers, faults } = readConfig(bytes(code), 'mcp.json');
+      expect(faults).toEqual([]);
+      return [...servers];
+    },
+    'ide json'(code) {
+      const [name, ...args] = JSON.parse(code).agent_servers.Glovebox.args;
+      expect(COMMANDS.get(name).parseOptions(args)).toEqual({ operands: [], unknown: [] });
+      return fromFlags(COMMANDS.get(name).opts());
+    },
+    'pull-requests yaml'(code) {
+      const given = parseYaml(code).jobs.resolve.steps[0].with;
+      const { inputs } = parseYaml(readFileSync(join(ROOT, 'action.yml'), 'utf8'));
+      expect(Object.keys(inputs)).toEqual(expect.arrayContaining(Object.keys(given)));
+      return given;
+    },
+  };
+
+  // The other Python is a program for OpenHands' SDK.
+  const calls = inLanguage('python').filter(({ page }) => page === 'docs/browser.md');
+
+  test.each([...inLanguage('yaml', 'json', 'markdown', 'diff'), ...calls])(
+    '$place',
+    async ({ page, language, code }) => {
+      const load = LOADERS[`${/([\w-]+)\.md$/.exec(page)[1]} ${language}`];
+      expect(load, 'A new kind of sample needs a loader.').toBeDefined();
+      expect(Object.keys(await load(code))).not.toEqual([]);
+    },
+  );
+});
