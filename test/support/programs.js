@@ -65,13 +65,18 @@ export function micromamba(prefix, ...specs) {
   return underLock('micromamba', () => run('micromamba', args));
 }
 
+/** @param {string} program */
+export function isOnPath(program) {
+  return (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, program)));
+}
+
 /**
  * The `bin` folder of a package from conda-forge. Without micromamba the test is skipped, which in CI is a failure.
  * @param {string} spec
  * @param {(reason: string) => void} skip
  */
 export async function fromCondaForge(spec, skip) {
-  if (!process.env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'micromamba')))) {
+  if (!isOnPath('micromamba')) {
     const reason = `micromamba is needed to install ${spec}`;
     if (process.env.CI) throw new Error(reason);
     skip(reason);
