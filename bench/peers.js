@@ -1,7 +1,7 @@
 // `npm run bench`: one scripted task under Glovebox and under the newest release of each of its peers, in one run.
 // docs/performance.md has the method.
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { root } from '../scripts/dependencies.js';
 import { installSystemPackages } from '../scripts/system-packages.js';
@@ -60,7 +60,9 @@ const only = flags.only.split(',').map((name) => name.trim().toLowerCase());
 const unknown = only.find((name) => !NAMES.includes(name));
 if (unknown !== undefined) refuse(`No agent is called "${unknown}".`);
 if (!/^[1-9]\d?$/.test(flags.rounds)) refuse(`--rounds takes a number from 1 to 99, not "${flags.rounds}".`);
-if (flags.node !== undefined && !existsSync(flags.node)) refuse(`--node: there is no file "${flags.node}".`);
+if (flags.node !== undefined && !(basename(flags.node) === 'node' && existsSync(flags.node))) {
+  refuse(`--node takes the path of a program named node, not "${flags.node}".`);
+}
 if (flags.chart && !existsSync(dirname(flags.chart))) refuse(`--chart: there is no folder "${dirname(flags.chart)}".`);
 if (!installSystemPackages({ ip: 'iproute2', unshare: 'util-linux' })) process.exit(1);
 

@@ -21,14 +21,9 @@ const measured = (name, trials) => ({
 });
 const comparison = {
   machine: '2 cores of <A&B>',
-  method: { steps: 3, thinkMs: 60, rounds: 3, memoryRounds: 3 },
+  method: { steps: 3, thinkMs: 60, rounds: 3, memoryRounds: 2 },
   measured: [
-    measured('glovebox', [
-      ...[90, 70, 80].map(watched),
-      timed(100, 4, 5, 60),
-      timed(900, 7, 7, 7),
-      timed(300, 1, 2, 3),
-    ]),
+    measured('glovebox', [...[70, 80].map(watched), timed(100, 4, 5, 60), timed(900, 7, 7, 7), timed(300, 1, 2, 3)]),
     measured('slow', [watched(160), timed(1200, 20, 20, 20)]),
   ],
   failed: [{ name: 'broken', title: 'broken', failure: 'Install: no such package' }],
@@ -44,7 +39,7 @@ test('the table has the medians, takes no time from a run that was watched, and 
     '| slow 1.0     | no        |     1,200 |     20.0 |          1,150 |      160 |      320 |            3.0 |',
     '| broken       |           |    failed |   failed |         failed |   failed |   failed |         failed |',
   ]);
-  expect(printed).toMatch(/glovebox .* 100 to 900 .* 2\.0 to 7\.0 .* 1,000/);
+  expect(printed).toMatch(/glovebox .* 100 to 900 .* 2\.0 to 7\.0 .* 169 to 921 .* 1,000/);
   expect(printed).toMatch(/glovebox +\| at 80 /);
   expect(printed).toContain('broken failed. Install: no such package');
 });

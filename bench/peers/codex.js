@@ -1,4 +1,4 @@
-// `codex exec`, in its own sandbox. npm's package starts the native program from a Node script.
+// `codex exec`, in its own sandbox. npm's package is a Node script that hands over to the native program.
 import { join } from 'node:path';
 import { newestFromNpm } from './rig/install.js';
 

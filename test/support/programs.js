@@ -84,10 +84,14 @@ export async function fromCondaForge(spec, skip) {
   return join(await cached(spec.replace(/\W/g, '-'), (prefix) => micromamba(prefix, spec)), 'bin');
 }
 
-/** Installs Debian's package of that name, if its program is missing. A user who may not skips, which in CI is a failure. */
+/**
+ * Installs Debian's package of that name, if its program is missing. A user who may not skips, which in CI is a failure.
+ * @param {string} name
+ * @param {(reason: string) => void} skip
+ */
 export async function fromDebian(name, skip) {
   if (existsSync(`/usr/bin/${name}`)) return;
-  if (process.getuid() !== 0 || !existsSync('/etc/debian_version')) {
+  if (process.getuid?.() !== 0 || !existsSync('/etc/debian_version')) {
     const reason = `${name} is not installed`;
     if (process.env.CI) throw new Error(reason);
     skip(reason);

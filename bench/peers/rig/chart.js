@@ -6,8 +6,8 @@ const GREY = '#747c87';
 const ACCENT = '#2b7de9';
 const COLUMNS = 3;
 const PANEL_WIDTH = 280;
-const LABEL_WIDTH = 104;
-const LONGEST_BAR = 112;
+const LABEL_WIDTH = 106;
+const LONGEST_BAR = 108;
 const ROW = 20;
 const CAPTION_ROW = 16;
 

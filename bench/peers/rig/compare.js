@@ -11,7 +11,7 @@ const WARM_UP_STEPS = 2;
 /** A real model takes a while, and work that overlaps that wait costs nothing. */
 const THINK_MS = 60;
 /** Memory varies less than time does. */
-const MOST_MEMORY_ROUNDS = 3;
+const MOST_MEMORY_ROUNDS = 2;
 
 /**
  * @param {import('./agent.js').Agent[]} agents
@@ -19,8 +19,8 @@ const MOST_MEMORY_ROUNDS = 3;
  * @returns {Promise<import('./figures.js').Comparison>}
  */
 export async function compare(agents, { rounds, scratch, nodes }) {
-  const cautions =
-    (loadavg()[0] ?? 0) > availableParallelism() ? ['The machine was busy, so the times are too high.'] : [];
+  const [load = 0] = loadavg();
+  const cautions = load > availableParallelism() / 2 ? ['The machine was busy, so the times may be too high.'] : [];
   /** @type {import('./figures.js').Failed[]} */
   const failed = [];
   /** @type {Set<import('./trial.js').Entrant & { bytes: number, trials: import('./trial.js').Trial[] }>} */

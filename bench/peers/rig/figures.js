@@ -11,7 +11,7 @@ import { median } from '../../harness.js';
  * @property {string} runtime
  * @property {boolean} isSandboxed
  * @property {Record<Figure, number>} figures
- * @property {{ startMs: number, stepMs: number }[]} rounds
+ * @property {{ startMs: number, stepMs: number, totalMs: number }[]} rounds The total shows work that is put off.
  * @property {number} firstRequestBytes
  * @property {import('./memory.js').Process[]} processes
  *
@@ -53,16 +53,17 @@ export function figuresOf(trials, installedBytes) {
   const rounds = timed.map(([first, ...later]) => ({
     startMs: first?.waitedMs ?? Number.NaN,
     stepMs: median(later.map(({ waitedMs }) => waitedMs)),
+    totalMs: later.reduce((sum, { waitedMs }) => sum + waitedMs, first?.waitedMs ?? 0),
   }));
   const meanBytes = timed.map((requests) => requests.reduce((sum, { bytes }) => sum + bytes, 0) / requests.length);
-  const pssMiB = median(peaks.map((peak) => peak.pssMiB));
+  const pssMiB = Math.max(...peaks.map((peak) => peak.pssMiB));
   return {
     figures: {
       startMs: median(rounds.map(({ startMs }) => startMs)),
       stepMs: median(rounds.map(({ stepMs }) => stepMs)),
       requestBytes: Math.round(median(meanBytes)),
       pssMiB,
-      rssMiB: median(peaks.map((peak) => peak.rssMiB)),
+      rssMiB: Math.max(...peaks.map((peak) => peak.rssMiB)),
       installedMiB: installedBytes / 2 ** 20,
     },
     rounds,

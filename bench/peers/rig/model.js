@@ -13,7 +13,10 @@ import { chatReply } from '../../harness.js';
  * @property {string} [lastCommand]
  */
 
-/** Only a shell that runs the command can come by its output, which is not in its text. @param {number} step */
+/**
+ * The output is not in the command's text, so an agent can send it back only by running the command.
+ * @param {number} step
+ */
 const commandAt = (step) => `echo step-$((1000 + ${step}))`;
 /** @param {number} step */
 const outputAt = (step) => `step-${1000 + step}`;

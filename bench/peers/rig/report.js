@@ -18,17 +18,18 @@ export function report({ machine, method, measured, failed, cautions }) {
   const legend = [
     `${machine}. ${method.steps} echo commands, from a model that thinks for ${method.thinkMs} ms.`,
     `Start is up to the first request, and a step is from a reply to the next request: medians of ${method.rounds}.`,
-    `Memory is the peak of the sum over all of an agent's processes, in other runs: medians of ${method.memoryRounds}.`,
+    `Memory is the peak of the sum over all of an agent's processes, in other runs: the highest of ${method.memoryRounds}.`,
     'PSS counts once a page that they share, and RSS once for each. A request is the mean of a run.',
   ];
   const details = table(
     ['Agent', 'Runs on'],
-    ['Start, ms', 'Step, ms', 'First request, bytes'],
+    ['Start, ms', 'Step, ms', 'Start and all steps, ms', 'First request, bytes'],
     measured.map(({ title, runtime, rounds, firstRequestBytes }) => [
       title,
       runtime,
       range(rounds.map(({ startMs }) => startMs)),
       range(rounds.map(({ stepMs }) => stepMs)),
+      range(rounds.map(({ totalMs }) => totalMs)),
       written(firstRequestBytes),
     ]),
   );
