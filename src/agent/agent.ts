@@ -22,10 +22,16 @@ export interface StepContext {
 /** What an agent may want to say in its system prompt. */
 export interface Surroundings {
   workspace: string;
+  /** The workspace has a random name, which would keep conversations from sharing the provider's cache. */
+  isScratch?: boolean;
+  /** Where the shell starts, if that is not the workspace. */
+  workdir?: string;
   /** A few lines on what the sandbox allows. */
   sandbox: string;
   /** Absent if there is no sandbox to enforce one. */
   network?: NetworkPolicy;
+  /** The user has package registries of their own, and the proxy lets them through unless the network is off. */
+  hasRegistries?: boolean;
   /** The names of the variables that hold secrets. */
   secrets: string[];
   /** The command that must pass before the agent may finish. */

@@ -51,3 +51,20 @@ test('invisible characters are spelled out', async () => {
     'Be<U+E0041><U+202E> nice',
   );
 });
+
+test('two checkouts of one project get the same prompt, up to its last line', async () => {
+  const files = { 'AGENTS.md': 'Use tabs.', '.agents/skills/tea/SKILL.md': '---\ndescription: Brews.\n---\nBoil.' };
+  const [one, other] = [scratch(files), scratch(files)];
+  const [first, second] = [await firstRequest(one), await firstRequest(other)];
+  const lastLine = (box) => `The workspace is ${box.workspace}, and the shell starts there.`;
+  expect(first.system).toMatch(/tea: Brews.*Use tabs/s);
+  expect(first.system.endsWith(lastLine(one))).toBe(true);
+  expect(second.system).toBe(first.system.replace(lastLine(one), lastLine(other)));
+  expect(second.body.tools).toEqual(first.body.tools);
+});
+
+test('it says where the shell really starts', async () => {
+  const box = scratch({ 'app/a': '' });
+  const { system } = await firstRequest(box, { workspace: { path: box.workspace, sandbox: { workdir: 'app' } } });
+  expect(system).toContain('and the shell starts in app.');
+});

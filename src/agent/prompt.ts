@@ -1,4 +1,6 @@
 // The system prompt. It holds no clock and nothing random, so that the provider's prompt cache keeps working.
+// A cache matches from the start, so what differs most often between runs comes last.
+import { relative } from 'node:path';
 import type { NetworkPolicy } from '../events/settings.js';
 import { shorten } from '../host/text.js';
 import { parsePort, parseService } from '../sandbox/egress/forwards.js';
@@ -36,10 +38,13 @@ const SKILLS = 'When one of these skills fits what you are about to do, first lo
 
 export function systemPrompt(surroundings: Surroundings): string {
   const { workspace, sandbox, network, secrets, verify, plan, guidance, skills = [] } = surroundings;
-  const place = [`The workspace is ${workspace}, and the shell starts there.`, sandbox, network && describe(network)];
-  if (surroundings.hasRipgrep) place.push(SEARCH);
-  const given = [
-    network && openings(network, plan).join('\n'),
+  const paragraphs = [
+    CONDUCT,
+    [sandbox, surroundings.hasRipgrep && SEARCH].filter(Boolean).join(' '),
+    skills.length > 0 && [SKILLS, ...skills.map(({ name, description }) => `- ${name}: ${description}`)].join('\n'),
+    listOf(surroundings.subagents),
+    ...guidance.map((each) => quoteGuidance(each.isUsers ? each : { ...each, path: relative(workspace, each.path) })),
+    network && [describe(network, surroundings.hasRegistries), ...openings(network, plan)].join('\n'),
     secrets.length > 0 &&
       `These variables hold secrets: ${secrets.join(', ')}. Use them by name, and keep them out of the workspace. ` +
         'You are shown <secret:NAME> in place of a value, so never write that back into a file.',
@@ -47,11 +52,15 @@ export function systemPrompt(surroundings: Surroundings): string {
       !plan &&
       `When you finish, this command is run in the workspace, in a fresh shell, and must pass:\n${verify}`,
     plan && PLAN,
-    skills.length > 0 && [SKILLS, ...skills.map(({ name, description }) => `- ${name}: ${description}`)].join('\n'),
-    listOf(surroundings.subagents),
+    whereabouts(surroundings),
   ];
-  const rules = guidance.map(quoteGuidance);
-  return [CONDUCT, place.filter(Boolean).join(' '), ...given.filter(Boolean), ...rules].join('\n\n');
+  return paragraphs.filter(Boolean).join('\n\n');
+}
+
+function whereabouts({ workspace, workdir, isScratch }: Surroundings): string {
+  const start = workdir ? `in ${workdir}` : 'there';
+  if (!isScratch) return `The workspace is ${workspace}, and the shell starts ${start}.`;
+  return workdir ? `The shell starts ${start}.` : 'The shell starts in the workspace.';
 }
 
 function listOf(subagents: Surroundings['subagents'] = []): string | undefined {
@@ -61,9 +70,12 @@ function listOf(subagents: Surroundings['subagents'] = []): string | undefined {
   return lines.length > 0 ? ['Further agents that you can delegate to:', ...lines].join('\n') : undefined;
 }
 
-function describe({ mode, allowHosts }: NetworkPolicy): string {
+function describe({ mode, allowHosts }: NetworkPolicy, hasRegistries = false): string {
   if (mode === 'none') return 'There is no network.';
-  const reachable = [mode === 'public' ? 'public hosts' : "the user's own package registries", ...allowHosts];
+  const reachable = [...allowHosts];
+  if (mode === 'public') reachable.unshift('public hosts');
+  else if (hasRegistries) reachable.unshift("the user's own package registries");
+  if (reachable.length === 0) return 'The proxy reaches no host, so no package can be downloaded.';
   return `The proxy in HTTP_PROXY and HTTPS_PROXY reaches only: ${reachable.join(', ')}.`;
 }
 

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../agent/agent.js';
 import type { ToolSpec } from '../events/reply.js';
 import type { Tool } from '../tools/tool.js';
+import { SCRATCH_WORKSPACE } from '../host/left-out.js';
 import { gatherTools } from './calls/toolset.js';
 import { gatherSubagents } from './delegation/lineage.js';
 import type { Outcome } from './folds/story.js';
@@ -41,8 +42,11 @@ async function instruct(run: Run, agent: Agent): Promise<Pick<Run, 'tools' | 'su
   ]);
   const text = agent.instructions?.({
     workspace,
+    isScratch: Boolean(sandbox.options.hostEnv[SCRATCH_WORKSPACE]),
+    workdir: log.settings.sandbox.workdir,
     sandbox: sandbox.backend.description,
     network: sandbox.backend.isolated ? network : undefined,
+    hasRegistries: await sandbox.hasRegistries(),
     secrets,
     verify: verify?.command,
     // A sub-agent owes a report, and no plan.

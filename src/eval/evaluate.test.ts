@@ -142,8 +142,19 @@ test.each([
   const get = `python3 -c 'import urllib.request as web; web.urlopen("${registry.url}")'`;
   const { box, run } = setUp({ score: async ({ sandbox }) => ({ resolved: (await sandbox.run(get)).exitCode === 0 }) });
   const env = { ...box.env, PIP_INDEX_URL: `${registry.url}/simple` };
-  const report = await run({ conversation: { env, workspace: { network: networkTo(other.port) } } });
+  const { agent, wire } = await scripted([say('Done.')]);
+  const report = await run({ agent, conversation: { env, workspace: { network: networkTo(other.port) } } });
   expect(report).toMatchObject({ resolved: reached, errors: 0 });
+  expect(wire.requests[0].raw.includes("the user's own package registries")).toBe(reached === 1);
+});
+
+test('instances share one system prompt and one list of tools, so that the provider can cache them', async () => {
+  const { run } = setUp({ prepare: ({ sandbox }) => sandbox.files.write('AGENTS.md', 'Use tabs.') }, 2);
+  const { agent, wire } = await scripted([say('One.'), say('Two.')]);
+  await run({ agent });
+  const [first, second] = wire.requests.map(({ body }) => JSON.stringify([body.tools, body.messages[0]]));
+  expect(first).toContain('Use tabs.');
+  expect(second).toBe(first);
 });
 
 test('an instance that cannot run does not end the run by being the quickest', async () => {

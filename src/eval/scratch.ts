@@ -8,7 +8,7 @@ import type { ConversationOptions, WorkspaceOptions } from '../conversation/sett
 import type { NetworkPolicy } from '../events/settings.js';
 import { UsageError } from '../host/errors.js';
 import type { Environment } from '../host/folders.js';
-import { NO_HOME_SKILLS, NO_REGISTRIES } from '../host/left-out.js';
+import { NO_HOME_SKILLS, NO_REGISTRIES, SCRATCH_WORKSPACE } from '../host/left-out.js';
 import { changed } from '../host/options.js';
 import { findRepository } from '../sandbox/git/repository.js';
 import { removePrivateFolder } from '../sandbox/mounts/private-folder.js';
@@ -48,7 +48,13 @@ export async function openScratch(
   const conversation = await Conversation.start({
     ...options,
     agent,
-    env: { ...env, ...forwarded, [NO_HOME_SKILLS]: '1', ...(!opensHosts && { [NO_REGISTRIES]: '1' }) },
+    env: {
+      ...env,
+      ...forwarded,
+      [NO_HOME_SKILLS]: '1',
+      [SCRATCH_WORKSPACE]: '1',
+      ...(!opensHosts && { [NO_REGISTRIES]: '1' }),
+    },
     workspace: {
       path: workspace,
       sandbox: sandboxOf(environment.sandbox, options.workspace?.sandbox, Object.keys(forwarded)),

@@ -89,6 +89,10 @@ export class Network {
     return this.#modelPort;
   }
 
+  get hasRegistries(): boolean {
+    return this.#egress.registries.length > 0;
+  }
+
   accept(channel: Channel, port: number): void {
     const service = this.#services.get(port);
     const drop = () => void channel.destroy();

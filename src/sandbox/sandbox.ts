@@ -228,6 +228,11 @@ export class Sandbox {
     return Boolean((await this.#running?.catch(() => undefined))?.attachment.hasRipgrep);
   }
 
+  /** Whether the proxy knows package registries of the user's. False unless it is running. */
+  async hasRegistries(): Promise<boolean> {
+    return Boolean((await this.#running?.catch(() => undefined))?.network?.hasRegistries);
+  }
+
   /** For the model: the caps that were hit since the last call. It starts nothing. */
   async limitsHit(): Promise<string[]> {
     const running = await this.#running?.catch(() => undefined);

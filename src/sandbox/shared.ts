@@ -22,6 +22,10 @@ export class SharedSandbox extends Sandbox {
     return spawned;
   }
 
+  override hasRegistries(): Promise<boolean> {
+    return this.#owner.hasRegistries();
+  }
+
   override caps(): Promise<Attachment['limits']> {
     return this.#owner.caps();
   }
