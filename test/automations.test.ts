@@ -7,7 +7,7 @@ import { Book } from '../src/automation/book.js';
 // Loaded here, so that it does not count against the first test's time limit.
 import '../src/server/server.js';
 import { deliver, endedRuns, fileOf, HOOK_SECRET, listener, ON_HOOK, signed, written } from './support/automations.js';
-import { until } from './support/cli.js';
+import { glovebox, until } from './support/cli.js';
 import { fail, say, sh } from './support/scripted-model.js';
 import { serverInProcess } from './support/server.js';
 
@@ -125,6 +125,33 @@ test('a run waits for approval in the console, says so, and holds up the next; t
   expect((await endedRuns(client, 'job', 3))[2]).toMatchObject({ status: 'interrupted', message: 'It was cancelled.' });
   await until(() => hook.received.length === 4);
   expect(hook.received.slice(1).map((each) => each.json.event)).toEqual(['run_ended', 'run_ended', 'run_ended']);
+});
+
+test("deleting a conversation in the middle of its run leaves its cost in the day's spending", async () => {
+  const turns = [costing(sh('touch started; sleep 600'))];
+  const { api, client, service, box, automations } = await serverWith(fileOf('daily-budget: 5'), turns);
+  await automations.run('job');
+  await until(() => box.has('started'));
+  await api.delete((await automations.history('job')).runs[0].conversation);
+  expect(await endedRuns(client, 'job')).toMatchObject([{ status: 'interrupted', cost: 1 }]);
+  const book = new Book(service.home.store.records);
+  expect((await book.standing('job')).spent.dollars).toBe(1);
+  expect(await book.receipts.list({ limit: 1 })).toEqual([]);
+});
+
+test('so does deleting one that waits for approval while no server runs', async () => {
+  const source = fileOf('daily-budget: 5\nconfirm: always');
+  const first = await serverWith(source, [costing(sh('touch approved'))]);
+  await first.automations.run('job');
+  const { conversation } = await until(async () =>
+    (await first.automations.history('job')).runs.find(({ status }) => status === 'waiting'),
+  );
+  await first.close();
+  expect((await glovebox(first.box, 'delete', conversation)).code).toBe(0);
+
+  const { client, service } = await serverInProcess({ box: first.box });
+  expect(await endedRuns(client, 'job')).toMatchObject([{ message: 'Its conversation was deleted.', cost: 1 }]);
+  expect((await new Book(service.home.store.records).standing('job')).spent.dollars).toBe(1);
 });
 
 test("a server fires a tick, and a file from the API gets none of the operator's flags or variables", async () => {

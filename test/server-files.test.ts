@@ -28,6 +28,10 @@ test.each([
   const added = (path) => ({ path, kind: 'added' });
   const modified = { path: 'src/a', kind: 'modified' };
   expect(await api.changes(id)).toEqual([added('big'), added('bin'), added(ODD), modified, added('ä b.txt')]);
+  const first = (await server.events(id)).find(({ type }) => type === 'checkpoint');
+  expect(Boolean(first.hasNoCommit)).toBe(box.has('.git'));
+  expect(await api.changes(id, { from: 0, to: 1 })).toEqual([added('name'), added('src/a')]);
+  expect(await api.sides(id, { path: 'src/a', from: 0 })).toEqual({ before: null, after: textOf('two\n') });
   expect(await api.sides(id, { path: 'src/a' })).toEqual({ before: textOf('one\n'), after: textOf('two\n') });
   expect(await api.sides(id, { path: 'ä b.txt' })).toEqual({ before: null, after: textOf('new\n') });
   expect((await api.sides(id, { path: ODD })).after).toEqual(textOf('two\n'));

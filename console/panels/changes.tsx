@@ -8,18 +8,38 @@ import { useAccess, useMe } from '../server/team.js';
 import { isActive } from '../shell/status.js';
 import { Button } from '../ui/button.js';
 import { download } from '../ui/download.js';
-import { Empty, Failure, Loading } from '../ui/states.js';
+import { Callout, Empty, Failure, Loading } from '../ui/states.js';
 import { ApplyDialog } from './changes/apply.js';
 import { useComparison } from './changes/query.js';
 import { Review } from './changes/review.js';
 import type { PanelProps } from './panels.js';
-import { type Checkpoints, WithCheckpoints } from './parts/checkpoints.js';
+import { type Checkpoint, type Checkpoints, WithCheckpoints } from './parts/checkpoints.js';
 
 export default function Changes({ isShown }: PanelProps) {
-  return <WithCheckpoints>{(checkpoints) => <SinceStart {...checkpoints} isShown={isShown} />}</WithCheckpoints>;
+  return <WithCheckpoints>{(checkpoints) => <FromStart {...checkpoints} isShown={isShown} />}</WithCheckpoints>;
 }
 
-function SinceStart({ first, last, isShown }: Checkpoints & PanelProps) {
+/** To git, every file of a repository with no commit is new. */
+function FromStart({ first, last, isShown }: Checkpoints & PanelProps) {
+  const [isWhole, setWhole] = useState(Boolean(first.hasNoCommit));
+  const choice = (
+    <Button onClick={() => setWhole(!isWhole)}>{isWhole ? 'Show only what changed since' : 'Show every file'}</Button>
+  );
+  return (
+    <>
+      {first.hasNoCommit && (
+        <div className="panel-note">
+          <Callout tone="neutral" actions={choice}>
+            The repository had no commit when this conversation began{isWhole && ', so every file is shown as added'}.
+          </Callout>
+        </div>
+      )}
+      <Since first={isWhole ? undefined : first} last={last} isShown={isShown} />
+    </>
+  );
+}
+
+function Since({ first, last, isShown }: { first: Checkpoint | undefined; last: Checkpoint } & PanelProps) {
   const { id, detail, access } = useConversation();
   // One's own conversation may work on a copy of a project that is shared only to read.
   const isMember = useMe().data?.role === 'member';

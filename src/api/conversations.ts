@@ -241,7 +241,7 @@ export const Applied = z.object({
 });
 export type Applied = z.infer<typeof Applied>;
 
-/** Numbers of events. Default: from the start to the last checkpoint. */
+/** Numbers of events. Default: from the start to the last checkpoint. From 0, every file is added. */
 export const Range = z.object({ from: Seq.optional(), to: Seq.optional() });
 export type Range = z.infer<typeof Range>;
 

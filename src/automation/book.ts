@@ -1,6 +1,7 @@
 // Keeps automations, their runs and their deliveries in the store's records, for any number of processes.
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { type Receipt, receiptsIn } from '../conversation/receipts.js';
 import { parseJson } from '../events/json.js';
 import type { Accepted } from '../forge/forge.js';
 import { UsageError } from '../host/errors.js';
@@ -29,6 +30,8 @@ export class Book {
   readonly deliveries: Collection<{ time: number }>;
   /** Those that a standing lists as unread. */
   readonly webhooks: Collection<Accepted>;
+  /** Those of the conversations of open runs. */
+  readonly receipts: Collection<Receipt>;
   readonly #records: Records;
 
   constructor(records: Records) {
@@ -36,6 +39,7 @@ export class Book {
     this.standings = new Collection(records, KIND, Standing);
     this.runs = new Collection(records, 'automation-run', Run);
     this.notices = new Collection(records, 'automation-notice', Notice);
+    this.receipts = receiptsIn(records);
     const Delivery = z.object({ time: z.number() });
     this.deliveries = new Collection(records, 'automation-delivery', Delivery);
     const Webhook = z.object({ headers: z.record(z.string(), z.string()), payload: z.string() });

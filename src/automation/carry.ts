@@ -12,7 +12,7 @@ import { BranchTaken } from '../workspace/branch.js';
 import { attemptAll } from './attempts.js';
 import { type Claim, ClaimLost } from './claim.js';
 import { type Definition, definitionOf } from './definition/file.js';
-import { brief, costOf, hasTask, lastRunOf } from './outcome.js';
+import { brief, costOf, hasTask, isDeleted, lastRunOf } from './outcome.js';
 import { isForgePassing, type Publishing, publishingOf } from './publishing.js';
 import type { Outcome } from './record.js';
 import type { Author, Runner } from './runner.js';
@@ -207,20 +207,19 @@ async function fail(error: unknown, claim: Claim, runner: Runner, publishing: Pu
   const { home } = runner;
   const { conversation, retries = 0 } = claim.run;
   const message = brief(runner.redact(messageOf(error)));
-  const isDeleted = conversation && (await home.store.list({ idPrefix: conversation, limit: 1 })).length === 0;
+  const isGone = conversation && (await isDeleted(home, conversation));
   // What nobody foresaw, such as a database that is away, may pass too.
   const isUnforeseen = !(error instanceof GloveboxError);
   if (isUnforeseen) runner.report(error);
   const isPassing = isUnforeseen || isForgePassing(error) || runner.isPassing(error);
-  if (isPassing && !isDeleted && retries < MAX_RETRIES && !(await claim.isCancelled())) {
+  if (isPassing && !isGone && retries < MAX_RETRIES && !(await claim.isCancelled())) {
     await claim.save({ retries: retries + 1, message: `${message} It will be tried again.` });
     return claim.release({ waitMs: FIRST_WAIT_MS * 2 ** retries });
   }
-  if (conversation && !isDeleted) await runner.close(conversation).catch(runner.report);
+  if (conversation && !isGone) await runner.close(conversation).catch(runner.report);
   await publishing?.discard().catch(runner.report);
-  if (!isDeleted && (await claim.isCancelled())) return claim.end({ ...CANCELLED, ...(await costOf(home, claim.run)) });
-  if (!isDeleted) return claim.end({ status: 'failed', message, isPassing, ...(await costOf(home, claim.run)) });
-  const earlier = await costOf(home, { ...claim.run, conversation: undefined });
-  const { cost = null, dollars = earlier.dollars } = claim.run.outcome ?? {};
-  await claim.end({ status: 'interrupted', message: 'Its conversation was deleted.', cost, dollars });
+  const cost = await costOf(home, claim.run);
+  if (isGone) return claim.end({ status: 'interrupted', message: 'Its conversation was deleted.', ...cost });
+  if (await claim.isCancelled()) return claim.end({ ...CANCELLED, ...cost });
+  await claim.end({ status: 'failed', message, isPassing, ...cost });
 }

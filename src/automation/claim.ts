@@ -1,10 +1,11 @@
 // One process's hold on a run. Every change is made only if the hold is still its own.
+import { BLANK_RECEIPT } from '../conversation/receipts.js';
 import { GloveboxError } from '../host/errors.js';
 import { LEASE_MS, liveOwner, thisProcess } from '../store/owner.js';
 import type { RecordChange } from '../store/records.js';
 import type { Book } from './book.js';
 import { definitionOf } from './definition/file.js';
-import { type Notice, type Open, type Outcome, type Run, type Standing, shownRun } from './record.js';
+import { type Notice, type Open, type Outcome, type Run, receiptKey, type Standing, shownRun } from './record.js';
 import { allowanceFor, noteEnd, whyQueued } from './rules.js';
 
 export class ClaimLost extends GloveboxError {}
@@ -77,8 +78,10 @@ export class Claim {
   /** With `event`, the `notify` address is told. */
   async save(fields: Partial<Run>, event?: Notice['event']): Promise<void> {
     const run = { ...this.run, ...fields };
+    const { receipts } = this.#parts.book;
+    const receipt = fields.conversation ? [receipts.change(receiptKey(run, fields.conversation), BLANK_RECEIPT)] : [];
     await this.#change((_, standing, changes) => {
-      changes.push(this.#parts.book.saving(run), ...(event ? this.#notice(standing, run, event) : []));
+      changes.push(this.#parts.book.saving(run), ...(event ? this.#notice(standing, run, event) : []), ...receipt);
     });
     this.run = run;
   }
@@ -100,10 +103,20 @@ export class Claim {
     await this.#change((open, standing, changes) => {
       standing.open = standing.open.filter((each) => each !== open);
       const isDisabled = noteEnd(standing, definitionOf(standing), outcome, now);
-      changes.push(this.#parts.book.saving(run), ...this.#notice(standing, run, 'run_ended'));
+      changes.push(
+        this.#parts.book.saving(run),
+        ...this.#notice(standing, run, 'run_ended'),
+        ...this.#withoutReceipts(),
+      );
       if (isDisabled) changes.push(...this.#notice(standing, run, 'disabled'));
     });
     this.run = run;
+  }
+
+  #withoutReceipts(): RecordChange[] {
+    const { run } = this;
+    const ids = new Set([run, ...(run.attempts ?? [])].flatMap(({ conversation }) => conversation ?? []));
+    return [...ids].map((id) => this.#parts.book.receipts.change(receiptKey(run, id), undefined));
   }
 
   #notice(standing: Standing, run: Run, event: Notice['event']): RecordChange[] {

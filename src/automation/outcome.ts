@@ -1,8 +1,9 @@
 // How a run stands, as its conversation's log tells it.
 import type { Home } from '../conversation/home.js';
+import { BLANK_RECEIPT, type Receipt, receiptsIn } from '../conversation/receipts.js';
 import type { EventOf } from '../events/events.js';
 import { shorten } from '../host/text.js';
-import type { Outcome, Run } from './record.js';
+import { type Outcome, type Run, receiptKey } from './record.js';
 
 const MAX_MESSAGE_CHARACTERS = 4000;
 
@@ -32,9 +33,22 @@ export async function costOf(home: Home, run: Run): Promise<Pick<Outcome, 'cost'
   const { conversation, costBefore = 0, attempts = [] } = run;
   const parts: Pick<Outcome, 'cost' | 'dollars'>[] = [...attempts];
   if (conversation && !attempts.some((each) => each.conversation === conversation)) {
-    const { cost, unpricedCalls } = await home.metrics(conversation);
-    parts.push({ cost: unpricedCalls > 0 ? null : cost - costBefore, dollars: cost - costBefore });
+    const { cost, unpricedCalls } = await spendingOf(home, run, conversation);
+    const dollars = Math.max(0, cost - costBefore);
+    parts.push({ cost: unpricedCalls > 0 ? null : dollars, dollars });
   }
   const dollars = parts.reduce((sum, part) => sum + part.dollars, 0);
   return { cost: parts.some(({ cost }) => cost === null) ? null : dollars, dollars };
+}
+
+export async function isDeleted({ store }: Home, conversation: string): Promise<boolean> {
+  return (await store.list({ idPrefix: conversation, limit: 1 })).length === 0;
+}
+
+/** The log may be deleted before it is read, or meanwhile. */
+async function spendingOf(home: Home, run: Run, conversation: string): Promise<Receipt> {
+  const reading = home.metrics(conversation);
+  await reading.catch(() => {});
+  if (!(await isDeleted(home, conversation))) return reading;
+  return (await receiptsIn(home.store.records).get(receiptKey(run, conversation))) ?? BLANK_RECEIPT;
 }

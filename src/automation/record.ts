@@ -107,3 +107,7 @@ export type Notice = z.infer<typeof Notice>;
 export function shownRun(run: Run): Api.AutomationRun {
   return Api.AutomationRun.parse(run);
 }
+
+export function receiptKey({ automation, id }: Run, conversation: string): string {
+  return `${conversation}/${automation}/${id}`;
+}

@@ -91,8 +91,11 @@ export class Checkpointer {
       const slow = isFirst ? setTimeout(() => this.#log.warn(SLOW_START), EXPLAIN_AFTER_MS) : undefined;
       try {
         if (this.#isOn && authorship.by === 'agent') await this.#sandbox.bringBack();
-        const checkpoint = await (await this.checkpoints)?.record(signal);
-        if (checkpoint) logCheckpoint(this.#log, checkpoint, authorship, evenIfSame);
+        const checkpoints = await this.checkpoints;
+        if (!checkpoints) return;
+        const checkpoint = await checkpoints.record(signal);
+        const hasNoCommit = isFirst && (await checkpoints.hasNoCommit(signal));
+        logCheckpoint(this.#log, { ...checkpoint, hasNoCommit }, authorship, evenIfSame);
       } catch (error) {
         if (signal.aborted) return;
         const { lastEffectStart, seq } = this.#log.state;
@@ -113,7 +116,7 @@ export class Checkpointer {
 
 function logCheckpoint(
   log: Log,
-  { id, skipped }: Awaited<ReturnType<Checkpoints['record']>>,
+  { id, skipped, hasNoCommit }: Awaited<ReturnType<Checkpoints['record']>> & { hasNoCommit: boolean },
   authorship: Authorship,
   evenIfSame: boolean,
 ): void {
@@ -126,5 +129,11 @@ function logCheckpoint(
   if (id === lastCheckpoint?.id && !evenIfSame) return;
   // Until the agent acts, the first checkpoint stands for every event before it.
   const isStart = !lastCheckpoint && lastEffect === 0;
-  log.record({ type: 'checkpoint', id, ...authorship, ...(isStart && { after: 0 }) });
+  log.record({
+    type: 'checkpoint',
+    id,
+    ...authorship,
+    ...(isStart && { after: 0 }),
+    ...(hasNoCommit && { hasNoCommit }),
+  });
 }

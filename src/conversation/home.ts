@@ -241,6 +241,7 @@ export class Home implements AsyncDisposable {
       await removePrivateFolder(privateFolder);
       // The keys and secrets that a server keeps for it alone.
       await this.store.records.write([{ kind: 'sealed', key: `belongings/${summary.id}`, json: null }]);
+      await (await import('./receipts.js')).fillReceipts(this, summary.id);
       await lease.deleteConversation();
     } finally {
       await lease.release();

@@ -158,8 +158,8 @@ async function prepare(
   let showProgress = (_line: string) => {};
   const report = (event: SandboxEvent) => (target ? target.record(event) : held.push(event));
   if (earlier?.sandbox.name === 'hosted') {
-    const { leftRunning } = await import('../sandbox/backends/hosted/hosted.js');
-    const text = leftRunning(id, earlier.sandbox, settings.sandbox, privateFolder);
+    const { leaveBehind } = await import('../sandbox/backends/hosted/hosted.js');
+    const text = await leaveBehind(id, earlier.sandbox, { settings: settings.sandbox, privateFolder, hostEnv });
     if (text) report({ type: 'warning', text });
   }
   return {

@@ -139,6 +139,8 @@ export const EventBody = z.discriminatedUnion('type', [
     by: z.enum(['user', 'agent', 'rewind', 'unknown']),
     /** With `unknown`: from this event on nothing was recorded, and both the agent and the user may have changed files. */
     since: z.number().optional(),
+    /** On the first one: the workspace was in a repository that had no commit yet. */
+    hasNoCommit: z.boolean().optional(),
   }),
   /** Checkpoints are off, or have failed, from the event `since` on. */
   z.object({ type: z.literal('checkpoints_lapsed'), since: z.number() }),

@@ -116,6 +116,8 @@ export interface Backend {
   startService(spec: ServiceSpec): Promise<Service>;
   /** Removes what it keeps for one conversation outside the private folder, such as a container. None may be running. */
   destroy?(place: SandboxPlace, options?: DestroyOptions): Promise<void>;
+  /** What a killed process left running at a cost. Removing one ends that cost, or throws if that would lose work. */
+  billed?(place: Omit<SandboxPlace, 'settings'>): Leftover[];
   /** What it has made for this state folder and could make again, less that of the conversations in `keep`. */
   leftovers?(hostEnv: Environment, keep: ReadonlySet<string>): Promise<Leftover[]>;
 }

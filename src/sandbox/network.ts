@@ -90,7 +90,7 @@ export class Network {
   }
 
   get hasRegistries(): boolean {
-    return this.#egress.registries.length > 0;
+    return Boolean(this.#egress.registries?.length);
   }
 
   accept(channel: Channel, port: number): void {

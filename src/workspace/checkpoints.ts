@@ -51,6 +51,12 @@ export class Checkpoints {
     }, signal);
   }
 
+  /** Whether the workspace is in a repository that has no commit yet. Where there is none, git's status is another. */
+  hasNoCommit(signal?: AbortSignal): Promise<boolean> {
+    const ask = 'GIT_DIR="$USER_GIT" git rev-parse -q --verify HEAD 2>/dev/null; echo $?';
+    return this.#inTurn(async ({ shell }) => (await shell.run(ask)).trim() === '1', signal);
+  }
+
   /** Records the workspace, and names what has changed in it since that time and is not in the checkpoint. */
   recordWithRest(since: Date): Promise<{ id: string; stale: Set<string>; rest: Checkpoint['skipped'] }> {
     return this.#inTurn(async ({ shell, recorder }) => {

@@ -36,7 +36,9 @@ test('a repository with no commits is recorded, and a commit is no change', asyn
   expect(await checkpoints.paths(start)).toEqual(['a']);
   box.write('a', 'new');
   const edited = await checkpoints.id();
+  expect(await checkpoints.hasNoCommit()).toBe(true);
   box.sh(COMMIT);
+  expect(await checkpoints.hasNoCommit()).toBe(false);
   expect(await checkpoints.id()).toBe(edited);
   expect(await checkpoints.changes(start, edited)).toEqual([{ path: 'a', kind: 'modified' }]);
 });

@@ -61,7 +61,7 @@ test('work on a copy is reviewed, downloaded and applied', async () => {
   expect(project.has('src/legacy/tax.js')).toBe(false);
 });
 
-test('odd names, large files and commits are shown as they come', async () => {
+test('with no commit every file is added; odd names, large files and commits are shown as they come', async () => {
   const odd = `it's "a"; touch gotcha <img src=x>.txt`;
   const script = [
     `echo umlaut > 'ä b.txt'; echo quoted > 'it'\\''s "a"; touch gotcha <img src=x>.txt'`,
@@ -77,6 +77,10 @@ test('odd names, large files and commits are shown as they come', async () => {
   await status('Finished');
   await button(page, 'Panels').click();
   const panel = page.getByRole('tabpanel', { name: 'Changes' });
+  await panel.getByText(`${Object.keys(SHOP).length} files changed`).waitFor();
+  await eventually(() => linesOf(fileIn(panel, 'README.md'), 'added')).toContain(SHOP['README.md'].split('\n')[0]);
+  await look('changes-no-commit');
+  await button(panel, 'Show only what changed since').click();
   await panel.getByText('No file has changed').waitFor();
   await look('changes-empty');
 

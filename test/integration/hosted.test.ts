@@ -61,7 +61,7 @@ test('a run rents a machine and pauses it, a resume wakes it, gc ends it, and no
   expect(statuses()).toEqual(['stopped']);
 });
 
-test('after a kill, delete spares the work there, and a resume adopts the same machine', async () => {
+test('after a kill, delete pauses the machine and spares the work there, and a resume wakes the same one', async () => {
   const { box } = sceneOn(service);
   const sleep = markedSleep();
   const model = await scriptedModel([sh(`echo kept > made; ${sleep.command} sleep 600`)]);
@@ -74,7 +74,7 @@ test('after a kill, delete spares the work there, and a resume adopts the same m
     code: 1,
     stderr: expect.stringContaining('Resume it'),
   });
-  expect([box.has('made'), statuses()]).toEqual([false, ['running']]);
+  expect([box.has('made'), statuses()]).toEqual([false, ['paused']]);
 
   expect((await glovebox(box, 'resume', output.id(), ...modelFlags(await scriptedModel([])))).code).toBe(0);
   expect([box.text('made'), statuses()]).toEqual(['kept\n', ['paused']]);

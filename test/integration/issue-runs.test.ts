@@ -98,6 +98,21 @@ test('an unverified change is a draft until a later run of the same conversation
   expect(await comments({ kind: 'pull', number: ready.number })).toEqual([expect.stringContaining(ready.commit)]);
 });
 
+test('of two runs at once for one issue, one is refused and disturbs nothing', async ({ skip }) => {
+  const { repository, sdk, cli } = await scene(skip);
+  const REFUSED = 'Another run is at work on that issue';
+  let fromOutside: Awaited<ReturnType<typeof cli>> | undefined;
+  const meanwhile = async () => {
+    fromOutside = await cli([]);
+    return finish();
+  };
+  const both = await Promise.allSettled([sdk([mend, meanwhile]), sdk([mend, meanwhile])]);
+  const outcomes = both.map((each) => (each.status === 'fulfilled' ? each.value.published.kind : each.reason.message));
+  expect(outcomes.sort()).toEqual([expect.stringContaining(REFUSED), 'opened']);
+  expect(fromOutside).toMatchObject({ code: 1, stderr: expect.stringContaining(REFUSED) });
+  expect(await repository.pulls()).toMatchObject([{ isDraft: false }]);
+});
+
 inMatrix("a person's commits during a run are never overwritten", async ({ skip }) => {
   const { repository, issue, branch, sdk, comments } = await scene(skip);
   await sdk([mend, finish()]);

@@ -22,14 +22,14 @@ export interface Comparison {
 
 type Checkpoint = EventOf<'checkpoint'>;
 
-/** While another pair is read, it gives the comparison before. */
-export function useComparison(from: Checkpoint, to: Checkpoint, isShown: boolean) {
+/** While another pair is read, it gives the comparison before. With no `from`, every file is added. */
+export function useComparison(from: Checkpoint | undefined, to: Checkpoint, isShown: boolean) {
   const { id } = useConversation();
-  const range = { from: seqOf(from), to: seqOf(to) };
+  const range = { from: from ? seqOf(from) : 0, to: seqOf(to) };
   return useQuery({
-    queryKey: ['comparison', id, from.id, to.id],
+    queryKey: ['comparison', id, from?.id, to.id],
     async queryFn(): Promise<Comparison> {
-      const changes = from.id === to.id ? [] : await client().conversations.changes(id, range);
+      const changes = from?.id === to.id ? [] : await client().conversations.changes(id, range);
       if (changes.length === 0 || changes.length > MAX_PATCH_FILES) return { range, files: changes };
       const patch = await client().conversations.patch(id, range);
       const patchOf = readPatch(await patch.slice(0, MAX_PATCH_BYTES).text(), patch.size > MAX_PATCH_BYTES);

@@ -9,6 +9,8 @@ import { addressOf } from '../../forge/address.js';
 import { GloveboxError, UsageError } from '../../host/errors.js';
 import type { Environment } from '../../host/folders.js';
 import { Collection } from '../../store/records.js';
+import { isDeleted } from '../outcome.js';
+import { lockIssue } from './issue-lock.js';
 import type { Job, Published, Site } from './job.js';
 
 const TASK = 'Resolve what is described below, and check your work.';
@@ -62,13 +64,13 @@ export async function runIssueWith(
   const site: Site = { home, forge, signal, clones: `${home.folder}-clones`, ...sandboxIn(options, env) };
   const runs = new Collection(home.store.records, 'issue-run', Unfinished);
   const key = `${forge.url} ${subject.kind} ${subject.number}`;
-  let run = await runs.update(key, (earlier) => earlier ?? { id: randomUUID() });
-  const job: Job = { id: run.id, task, output: 'pull-request', subject };
-  const giveUp = () => discard(site, job).then(() => runs.delete(key));
-  if (run.conversation && (await home.store.list({ idPrefix: run.conversation, limit: 1 })).length === 0) {
-    await giveUp();
-    return runIssueWith({ issue, task, token, signal, ...options }, attend);
-  }
+  await using _lock = await lockIssue(home.store.records, key);
+  const jobOf = (id: string): Job => ({ id, task, output: 'pull-request', subject });
+  const giveUp = (id: string) => discard(site, jobOf(id)).then(() => runs.delete(key));
+  const earlier = await runs.get(key);
+  if (earlier?.conversation && (await isDeleted(home, earlier.conversation))) await giveUp(earlier.id);
+  let run = await runs.update(key, (unfinished) => unfinished ?? { id: randomUUID() });
+  const job = jobOf(run.id);
 
   if (!run.conversation || !(await finalEnding(home, run.conversation, run.after))) {
     try {
@@ -86,7 +88,7 @@ export async function runIssueWith(
       await runs.put(key, run);
       await attend(conversation, (await isSent(home, conversation.id, after)) ? undefined : prepared.message);
     } catch (error) {
-      if (!run.conversation) await giveUp();
+      if (!run.conversation) await giveUp(run.id);
       throw error;
     }
   }

@@ -3,10 +3,10 @@ import { UsageError } from '../../host/errors.js';
 import { NO_SECRETS } from '../../sandbox/secrets.js';
 import type { Change } from '../../workspace/checkpoints.js';
 import type { Home } from '../home.js';
-import { checkpointAt, checkSeq, recordsOf, storedFiles } from './records.js';
+import { checkpointAt, checkpointFrom, checkSeq, recordsOf, storedFiles } from './records.js';
 
 export interface Range {
-  /** The `seq` of an event. Default: the start. */
+  /** The `seq` of an event, or 0 to have every file as added. Default: the start. */
   from?: number;
   /** Default: the last checkpoint. */
   to?: number;
@@ -43,9 +43,8 @@ export async function* diff(
 async function open(home: Home, id: string, range: Range) {
   const records = await recordsOf(home, id);
   const { checkpoints } = records;
-  const at = (seq: number) => checkpointAt(checkSeq(seq, records), checkpoints);
-  const from = range.from === undefined ? checkpoints[0]?.id : at(range.from);
-  const to = range.to === undefined ? checkpoints.at(-1)?.id : at(range.to);
+  const from = checkpointFrom(range.from, records);
+  const to = range.to === undefined ? checkpoints.at(-1)?.id : checkpointAt(checkSeq(range.to, records), checkpoints);
   if (!from || !to) {
     throw new UsageError(
       `${records.id} has no checkpoint of that time: it had not run, or checkpoints were off. See its log.`,

@@ -46,6 +46,13 @@ export async function gc(home: Home, options: GcOptions): Promise<Reclaimed[]> {
   };
 
   const all = await home.store.list({ limit: Number.MAX_SAFE_INTEGER });
+  const backends = await everyBackend(home.env);
+  // However recent: a rented machine costs money for as long as it runs.
+  for (const { id } of all.filter(({ isOwned }) => !isOwned)) {
+    const place = { privateFolder: privateFolderOf(id, home.env), hostEnv: home.env };
+    const find = async () => backends.flatMap(({ billed }) => billed?.(place) ?? []);
+    await reclaim(`machines of ${id}`, async () => (await find()).map((found) => underLease(home, id, found)));
+  }
   // One that crashed may have changes on another machine, and one that waits must run its action as it was shown.
   const isResting = ({ isOwned, status, updated }: Summary) =>
     !isOwned && status !== 'running' && status !== 'waiting' && Date.parse(updated) <= Date.now() - idleSeconds * 1000;
@@ -57,7 +64,7 @@ export async function gc(home: Home, options: GcOptions): Promise<Reclaimed[]> {
   };
   for (const { id } of all.filter(isIdle)) await reclaim(`sandbox of ${id}`, () => sandboxOf(home, id));
   const keep = new Set(all.filter((summary) => !isIdle(summary)).map(({ id }) => id));
-  for (const { name, leftovers } of await everyBackend(home.env)) {
+  for (const { name, leftovers } of backends) {
     if (leftovers) await reclaim(`what ${name} holds`, () => leftovers(home.env, keep));
   }
   await reclaim('old kits', () => kitLeftovers(home.env));
@@ -69,13 +76,16 @@ async function sandboxOf(home: Home, id: string): Promise<Leftover[]> {
   const settings = (await home.settings(id))?.sandbox ?? DEFAULT_SANDBOX;
   const place = { privateFolder: privateFolderOf(id, home.env), settings, hostEnv: home.env };
   const leftover = await sandboxLeftover(place, `sandbox of ${id}`);
-  if (!leftover) return [];
-  // With the lease, so that nobody resumes it meanwhile.
+  return leftover ? [underLease(home, id, leftover)] : [];
+}
+
+/** So that nobody resumes the conversation meanwhile. */
+function underLease(home: Home, id: string, leftover: Leftover): Leftover {
   const remove = async () => {
     const lease = await home.store.acquire(id);
     await leftover.remove().finally(() => lease.release());
   };
-  return [{ ...leftover, remove }];
+  return { ...leftover, remove };
 }
 
 async function unclaimedFolders(home: Home, all: Summary[]): Promise<Leftover[]> {

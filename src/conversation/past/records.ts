@@ -84,3 +84,9 @@ export async function fillFolder(
 export function inheritBuilds({ env }: Home, from: string, to: string): void {
   inheritDockerfiles(privateFolderOf(from, env), privateFolderOf(to, env));
 }
+
+/** The earlier side of a comparison. Before the first event, at 0, there is no file at all. */
+export function checkpointFrom(seq: number | undefined, records: Records): string | undefined {
+  if (seq === undefined) return records.checkpoints[0]?.id;
+  return seq === 0 ? EMPTY : checkpointAt(checkSeq(seq, records), records.checkpoints);
+}

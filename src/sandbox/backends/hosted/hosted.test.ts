@@ -133,10 +133,11 @@ test('a service that was never reached is not said to bill, and does not hold up
   await destroy();
 });
 
-test('after a kill, a resume with another sandbox warns of the machine that is still billed', async () => {
-  let isAskedAfter = false;
+/** A run that is killed while its machine starts. `deletions` counts the times that the machine is given back. */
+async function killedWhileRenting() {
+  const heard: (string | undefined)[] = [];
   const { url } = await listen((request: IncomingMessage, _body: string, response: ServerResponse) => {
-    isAskedAfter ||= request.method === 'GET';
+    heard.push(request.method);
     response.end(JSON.stringify(request.method === 'GET' ? [{ status: 'STARTING' }] : { id: 'one' }));
   });
   const box = scratch();
@@ -144,10 +145,29 @@ test('after a kill, a resume with another sandbox warns of the machine that is s
   const flags = ['--sandbox', 'hosted', '--hosted-url', url, '--hosted-api', 'cloud'];
   const model = await scriptedModel([say('Done.')]);
   const { child, output, done } = start(box, ['run', 'Go.', '--json', ...modelFlags(model), ...flags]);
-  await until(() => isAskedAfter && output.stdout.includes('run_started'));
+  await until(() => heard.includes('GET') && output.stdout.includes('run_started'));
+  const deletions = () => heard.filter((method) => method === 'DELETE').length;
+  await glovebox(box, 'gc');
+  expect(deletions(), 'a live run keeps its machine').toBe(0);
   child.kill('SIGKILL');
   await done;
-  const id = JSON.parse(output.stdout.split('\n')[0]).conversation;
-  const { stdout, stderr } = await glovebox(box, 'resume', id, '--json', '--sandbox', 'bubblewrap');
+  return { box, deletions, id: JSON.parse(output.stdout.split('\n')[0]).conversation };
+}
+
+test('after a kill, a resume with another sandbox gives the machine back', async () => {
+  const { box, deletions, id } = await killedWhileRenting();
+  const { stdout, code } = await glovebox(box, 'resume', id, '--json', '--sandbox', 'bubblewrap');
+  expect([code, deletions(), stdout.includes('billed')]).toEqual([0, 1, false]);
+});
+
+test('without the key it warns of the machine, and gc gives that back however recent it is', async () => {
+  const { box, deletions, id } = await killedWhileRenting();
+  const args = ['resume', id, '--json', '--sandbox', 'bubblewrap'];
+  const { stdout, stderr } = await start(box, args, { env: { GLOVEBOX_HOSTED_API_KEY: '' } }).done;
   expect(stdout, stderr).toMatch(/The machine one at .* billed.*--hosted-api cloud.*glovebox delete \w+ --force/);
+  expect((await glovebox(box, 'gc', '--dry-run')).stdout).toMatch(/machine one at .* left running/);
+  expect(deletions()).toBe(0);
+  await glovebox(box, 'gc');
+  await glovebox(box, 'gc');
+  expect(deletions()).toBe(1);
 });

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import type { SandboxSettings } from '../../../events/settings.js';
 import { GloveboxError, messageOf } from '../../../host/errors.js';
-import type { Attachment, Backend, DestroyOptions, SandboxPlace, SandboxSpec } from '../../backend.js';
+import type { Attachment, Backend, DestroyOptions, Leftover, SandboxPlace, SandboxSpec } from '../../backend.js';
 import { attachAt, folderOfSite, foldersOfSites, isUnsynced, newName, startService } from '../remote/attach.js';
 import { type Machine, unlessAborted, type Watch } from '../remote/machine.js';
 import type { AgentServer } from './agent-server.js';
@@ -34,7 +34,7 @@ const PREPARE = [
 
 export function hosted(): Backend {
   const traits = { name: 'hosted', isolated: true, isFar: true, description: DESCRIPTION, keyVariable: KEY_VARIABLE };
-  return { ...traits, attach, startService, destroy };
+  return { ...traits, attach, startService, destroy, billed };
 }
 
 /** Other settings are another machine. */
@@ -45,26 +45,28 @@ function siteOf(settings: SandboxSettings, privateFolder: string) {
   return { url, api, folder: folderOfSite(privateFolder, `hosted ${digest.digest('hex').slice(0, 16)}`) };
 }
 
-/**
- * A warning, if new settings leave behind a machine that was never given back. It is not given back here: it may hold
- * work, and the key at hand may be for another service.
- */
-export function leftRunning(
+/** Gives back a machine that a kill left running, and that new settings do not use. Returns what the user must know. */
+export async function leaveBehind(
   id: string,
   earlier: SandboxSettings,
-  now: SandboxSettings,
-  privateFolder: string,
-): string | undefined {
+  { settings: now, privateFolder, hostEnv }: SandboxPlace,
+): Promise<string | undefined> {
   const { url, folder } = siteOf(earlier, privateFolder);
   const terms = termsIn(folder);
   if (!terms?.id || !terms.isBilled) return undefined;
-  if (now.name === 'hosted' && siteOf(now, privateFolder).folder === folder) return undefined;
+  const next = now.name === 'hosted' ? siteOf(now, privateFolder) : undefined;
+  if (next?.folder === folder) return undefined;
+  const release = async () => new Rental(folder, terms, hostEnv).release();
+  // With another service, the key at hand is that one's.
+  const isReleased = (!next || next.url === url) && (await release().catch(() => false));
+  if (isReleased && !isUnsynced(folder)) return undefined;
+  const state = isReleased ? 'was given back, and may hold changes' : 'may still be running, and billed';
   const { hostedUrl, hostedApi, hostedSize, image, runtime } = earlier;
   const flags = { 'hosted-url': hostedUrl, 'hosted-api': hostedApi, 'hosted-size': hostedSize, image, runtime };
   const given = Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : [`--${name} ${value}`]));
   return (
-    `The machine ${terms.id} at ${new URL(url).host} may still be running, and billed: these settings do not use it.\n` +
-    `To bring its changes here and give it back, resume with the earlier ones (--sandbox hosted ${given.join(' ')}). ` +
+    `The machine ${terms.id} at ${new URL(url).host} ${state}: these settings do not use it.\n` +
+    `To bring its changes here, resume with the earlier ones (--sandbox hosted ${given.join(' ')}). ` +
     `To remove it along with the conversation: glovebox delete ${id} --force`
   );
 }
@@ -150,8 +152,23 @@ async function destroy({ privateFolder, hostEnv }: SandboxPlace, { force }: Dest
     if (!terms?.id) continue;
     const rental = new Rental(folder, terms, hostEnv);
     if (!force && isUnsynced(folder) && (await rental.exists())) {
+      // It is kept, but need not run meanwhile.
+      await rental.release();
       throw new GloveboxError(`Its latest changes may be only on ${rental.address}. Resume it to bring them here.`);
     }
     await rental.end();
   }
+}
+
+function billed({ privateFolder, hostEnv }: Omit<SandboxPlace, 'settings'>): Leftover[] {
+  return foldersOfSites(privateFolder).flatMap((folder) => {
+    const found = termsIn(folder);
+    if (!found?.id || !found.isBilled) return [];
+    const remove = async () => {
+      // A run may have come and gone since it was found.
+      if (await new Rental(folder, termsIn(folder) ?? found, hostEnv).release()) return;
+      throw new GloveboxError('It may hold work, and cannot be paused. Resume its conversation, or delete that.');
+    };
+    return [{ description: `machine ${found.id} at ${new URL(found.url).host}, which was left running`, remove }];
+  });
 }

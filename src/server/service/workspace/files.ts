@@ -4,7 +4,14 @@ import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import type * as Api from '../../../api/conversations.js';
 import type { Home } from '../../../conversation/home.js';
-import { checkpointAt, checkSeq, type Records, recordsOf, storedFiles } from '../../../conversation/past/records.js';
+import {
+  checkpointAt,
+  checkpointFrom,
+  checkSeq,
+  type Records,
+  recordsOf,
+  storedFiles,
+} from '../../../conversation/past/records.js';
 import { GloveboxError, UsageError } from '../../../host/errors.js';
 import { shorten } from '../../../host/text.js';
 import { Secrets } from '../../../safety/secrets.js';
@@ -59,7 +66,7 @@ export class Files {
         const file = await files.read(tree, inWorkspace(name), MAX_TEXT_BYTES);
         return file ? this.#asText(id, file) : null;
       };
-      const start = from === undefined ? records.checkpoints[0]?.id : treeAt(records, from);
+      const start = from ? treeAt(records, from) : checkpointFrom(from, records);
       return { before: start ? await side(start, oldPath) : null, after: await side(treeAt(records, to), path) };
     });
   }
