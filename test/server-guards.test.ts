@@ -168,6 +168,14 @@ test("a request reaches no folder, variable, file or program of the host's", asy
   expect(offered.filter((name) => takesHostThing.includes(name))).toEqual([]);
 });
 
+test('from its sandbox an agent reaches the API neither directly nor through the proxy', async () => {
+  const tryBoth = () =>
+    sh(`curl -sS --noproxy '*' ${server.url}/health; curl -s --noproxy '' -w '%{http_code}' ${server.url}/health`);
+  const server = await serverInProcess({ turns: [tryBoth, say('Done.')] });
+  await server.ended(await server.begin());
+  expect(server.model.results[0]).toMatch(/Failed to connect.*loopback address.*403/s);
+});
+
 test('a key goes only to the address that it belongs to, and a mask is never stored in its place', async () => {
   const first = await serverInProcess({ env: { OPENAI_API_KEY: SECRET } });
   const [stored, other] = [await scriptedModel([]), await scriptedModel([fail(500, { message: 'Down.' })])];

@@ -152,7 +152,11 @@ describe('replies that are not as they should be', () => {
     ['empty', say(''), /empty/],
     ['cut off', { text: 'I will', finish: 'length' }, /output limit/],
     ['filtered', { text: '', finish: 'content_filter' }, /content filter/],
-    ['a call written as JSON', say('```json\n{"name": "terminal", "arguments": {"command": "ls"}}\n```'), /as text/],
+    [
+      'a call written as JSON',
+      say('```json\n{"name": "terminal", "arguments": {"command": "ls"}}\n```'),
+      /as text.*template.*context window.*--tool-calls prompted/,
+    ],
     ['a call written in tags', say('Next:\n<tool_call>{"name": "terminal"}'), /as text/],
     ['a call amid prose', say('Let me look. <tool_call>{"name": "x"}</tool_call>'), /as text/],
     ['a call with its name last', say('I will run {"arguments": {}, "name": "terminal"} now.'), /as text/],
@@ -168,6 +172,25 @@ describe('replies that are not as they should be', () => {
     expect(await run()).toMatchObject({ status: 'stuck', message: expect.stringMatching(cause) });
     expect((await run()).status).toBe('finished');
     expect(model.violations).toEqual([]);
+  });
+
+  test.each(['length', 'stop'])(
+    'a write that is cut off, with "%s", never runs, and is not asked for for ever',
+    async (finish) => {
+      const box = scratch();
+      const cut = raw('file_editor', '{"command": "create", "path": "f", "file_text": "half', { finish });
+      const { run, model } = await converse(box, Array(9).fill(cut));
+      expect(await run()).toMatchObject({ status: 'stuck', metrics: { steps: 5 } });
+      expect(model.results[0]).toMatch(/cut off.*smaller/s);
+      expect(box.has('f')).toBe(false);
+    },
+  );
+
+  test('a call that the provider found malformed is asked for again, with a hint', async () => {
+    const malformed = fail(400, { message: 'Bad call.', code: 'MALFORMED_FUNCTION_CALL' });
+    const { run, model } = await converse(scratch(), [malformed, say('Done.')]);
+    expect(await run()).toMatchObject({ status: 'finished', message: 'Done.' });
+    expect(model.requests[1].body.messages.at(-1).content).toMatch(/malformed and did not run.*schema/);
   });
 
   test('finish does not count when a call before it in the same reply has failed', async () => {

@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../agent/agent.js';
 import type { ToolSpec } from '../events/reply.js';
-import type { Tool } from '../tools/tool.js';
 import { SCRATCH_WORKSPACE } from '../host/left-out.js';
+import type { Tool } from '../tools/tool.js';
 import { gatherTools } from './calls/toolset.js';
 import { gatherSubagents } from './delegation/lineage.js';
 import type { Outcome } from './folds/story.js';

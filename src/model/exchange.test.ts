@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { inMatrix } from '../../test/support/matrix.js';
 import { chatSays, delta, frames, HELLO, provider, refusal, stream } from '../../test/support/provider.js';
 import { Model } from './model.js';
 
@@ -36,6 +37,24 @@ test.each([
     kind: 'unavailable',
     message: expect.stringMatching(/silent for 0.05 s/),
   });
+});
+
+test('a first byte after 301 s is within the default limit', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const late = (response) => {
+    vi.advanceTimersByTime(301_000);
+    response.end(chatSays('Hi.').body);
+  };
+  const { complete } = await provider('openai/x', [late], { retries: 0 });
+  expect((await complete()).ending).toBe('complete');
+});
+
+// Node's own limits, on a socket and in its fetch, do not follow a fake clock.
+inMatrix('and so it is by the real clock', { timeout: 400_000 }, async () => {
+  const late = (response) => setTimeout(() => response.end(chatSays('Hi.').body), 301_000);
+  const { complete } = await provider('openai/x', [late], { retries: 0 });
+  expect((await complete()).ending).toBe('complete');
 });
 
 test('the end marker ends the reply, even if the server keeps the stream open', async () => {

@@ -140,6 +140,12 @@ describe('commands', () => {
     }
   });
 
+  test.each(['echo "a', "echo 'a", 'echo `a'])('%s is a syntax error at once', async (command) => {
+    const { sh } = openTerminal();
+    expect(await sh(command)).toMatch(/unexpected EOF.*\[exit code 2\]$/s);
+    expect(await sh('echo $((6*7))')).toBe('42\n[exit code 0]');
+  });
+
   test('git opens no pager, no editor and no password prompt', async () => {
     const server = await listen((_request, _body, response) =>
       response.writeHead(401, { 'www-authenticate': 'Basic' }).end(),

@@ -127,7 +127,12 @@ test('`eval` scores an episode by the reward that its page gives', async () => {
     [true, 1],
     [false, -1],
   ]);
-  expect(JSON.stringify(wire.requests[0].body.messages)).toMatch(/Select .* and click Submit/);
+  const [goal, ...rest] = wire.requests[0].body.messages.at(-1).content.split('\n\n');
+  expect(goal).toMatch(/Select .* and click Submit/);
+  expect(rest).toEqual([
+    'Do this on the page that is open in your browser; noop(0) shows it. Stay on that page. You have one try, and ' +
+      'nobody can answer questions.',
+  ]);
   expect(wire.results.map((text) => text.includes('The episode is over'))).toEqual(ids.flatMap(() => [false, true]));
   expect(wire.results.join()).not.toMatch(/START|reward/);
 });
