@@ -13,7 +13,7 @@ import { ApplyDialog } from './changes/apply.js';
 import { useComparison } from './changes/query.js';
 import { Review } from './changes/review.js';
 import type { PanelProps } from './panels.js';
-import { type Checkpoint, type Checkpoints, WithCheckpoints } from './parts/checkpoints.js';
+import { type Checkpoints, WithCheckpoints } from './parts/checkpoints.js';
 
 export default function Changes({ isShown }: PanelProps) {
   return <WithCheckpoints>{(checkpoints) => <FromStart {...checkpoints} isShown={isShown} />}</WithCheckpoints>;
@@ -39,7 +39,13 @@ function FromStart({ first, last, isShown }: Checkpoints & PanelProps) {
   );
 }
 
-function Since({ first, last, isShown }: { first: Checkpoint | undefined; last: Checkpoint } & PanelProps) {
+interface SinceProps extends PanelProps {
+  /** Without it, every file is added. */
+  first: Checkpoints['first'] | undefined;
+  last: Checkpoints['last'];
+}
+
+function Since({ first, last, isShown }: SinceProps) {
   const { id, detail, access } = useConversation();
   // One's own conversation may work on a copy of a project that is shared only to read.
   const isMember = useMe().data?.role === 'member';
