@@ -1,9 +1,6 @@
 // The manual's examples: programs are type-checked and run, commands are run, and files are loaded.
-import { execFile } from 'node:child_process';
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { transform } from 'esbuild';
 import { describe, expect, test } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { parseSkill } from '../src/agent/skills/skill.js';
@@ -13,45 +10,23 @@ import { parseAutomation } from '../src/automation/definition/file.js';
 import { fromFlags } from '../src/choices/choices.js';
 import { readConfigFile } from '../src/choices/config-file.js';
 import { parseHooks } from '../src/conversation/repository/hooks-file.js';
-import { Home } from '../src/index.js';
 import { readConfig } from '../src/mcp/config-text.js';
 import { parseCalls } from '../src/tools/browser/signatures.js';
 import { parsePatch } from '../src/tools/patch/parse.js';
 import { ROOT, start } from './support/cli.js';
+import { conversationsIn, link, runExample, setUp } from './support/manual/examples.js';
 import { BLOCKS, commandsIn } from './support/manual/pages.js';
 import { COMMANDS } from './support/manual/program.js';
 import { wholeProgram } from './support/manual/programs.js';
 import { SDK_OPTIONS } from './support/manual/settings.js';
 import { run } from './support/programs.js';
 import { scratch } from './support/scratch.js';
-import { serve, startServer } from './support/server.js';
-import { wireModel } from './support/wire-model.js';
+import { serve } from './support/server.js';
 
 const inLanguage = (...languages) => BLOCKS.filter(({ language }) => languages.includes(language));
 const blockWith = (page, text) => BLOCKS.find((block) => block.page === page && block.code.includes(text)).code;
 
 const MEND = { name: 'terminal', args: { command: 'echo mended > cart.txt' } };
-
-/** Two projects whose tests pass, and a model that takes `turns` and from then on says that it is done. */
-async function setUp(turns = []) {
-  const box = scratch({ 'package.json': '{ "scripts": { "test": "true" } }', 'cart.txt': 'broken\n' });
-  box.sh('git init -q; git add .; git -c user.name=A -c user.email=a@example.com commit -qm Start');
-  box.sh('cp -r . ../shop; cp -r . ../my-project');
-  const model = await wireModel(turns);
-  // Should an example name another host, its request ends here.
-  Object.assign(box.env, { LLM_MODEL: 'anthropic/claude-sonnet-4-5', LLM_BASE_URL: model.url, https_proxy: model.url });
-  return { box, model };
-}
-
-async function conversationsIn({ env }) {
-  await using home = await Home.open({ env });
-  return await home.list();
-}
-
-function link(box, ...packages) {
-  mkdirSync(join(box.root, 'node_modules'), { recursive: true });
-  for (const name of packages) symlinkSync(join(ROOT, 'node_modules', name), join(box.root, 'node_modules', name));
-}
 
 /** A statement that compiles only if the SDK has that option. */
 function useOf(option) {
@@ -80,38 +55,8 @@ test('each TypeScript example, and each option in the reference, fits the publis
   expect(await tsc('-p', box.workspace)).toBe('');
 });
 
-describe('a TypeScript example runs', () => {
-  const NEEDS_MORE = {
-    'docker(': 'an engine and a registry',
-    'hosted(': 'a service that rents out machines',
-    'AcpAgent(': "another maker's agent",
-    'evaluate(': 'a data set',
-    'mcpServers:': 'an MCP server',
-    'startAttempts(': 'a second provider',
-  };
-  const runnable = inLanguage('ts').filter(({ code }) => !Object.keys(NEEDS_MORE).some((mark) => code.includes(mark)));
-
-  test.each(runnable)('$place', async ({ code }) => {
-    const { box, model } = await setUp();
-    const program = wholeProgram(code);
-    if (/const id =|home\.list/.test(program)) await start(box, ['run', 'Look around.']).done;
-    if (program.includes('SERVER_URL')) {
-      const { url, token, client } = await startServer(null, { box, env: box.env });
-      await client.team.addUser({ name: 'ada', role: 'member' });
-      Object.assign(box.env, { SERVER_URL: url, GLOVEBOX_TOKEN: token });
-    }
-    link(box, 'zod');
-    symlinkSync(ROOT, join(box.root, 'node_modules/glovebox'));
-    writeFileSync(join(box.root, 'example.mjs'), (await transform(program, { loader: 'ts', target: 'node20' })).code);
-    const cwd = /'\.\/(?:shop|my-project)'/.test(code) ? box.root : box.workspace;
-    const running = promisify(execFile)(process.execPath, [join(box.root, 'example.mjs')], { cwd, env: box.env });
-    running.child.stdin.end();
-    expect((await running).stderr).toBe('');
-    expect(model.strays).toEqual([]);
-    if (!/\.run\(|runAttempts/.test(code)) return;
-    expect(new Set((await conversationsIn(box)).map(({ status }) => status))).toEqual(new Set(['finished']));
-  });
-});
+// The other pages' programs are run in integration/manual-programs.test.ts.
+test("the README's program runs", () => runExample(blockWith('README.md', 'Conversation.start')));
 
 describe('the commands run', () => {
   /** `ID` is the newest conversation's. Gives what each line printed. */
