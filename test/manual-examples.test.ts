@@ -15,7 +15,7 @@ import { parseCalls } from '../src/tools/browser/signatures.js';
 import { parsePatch } from '../src/tools/patch/parse.js';
 import { ROOT, start } from './support/cli.js';
 import { conversationsIn, link, runExample, setUp } from './support/manual/examples.js';
-import { BLOCKS, commandsIn } from './support/manual/pages.js';
+import { BLOCKS, commandsIn, PAGES } from './support/manual/pages.js';
 import { COMMANDS } from './support/manual/program.js';
 import { wholeProgram } from './support/manual/programs.js';
 import { SDK_OPTIONS } from './support/manual/settings.js';
@@ -26,6 +26,8 @@ import { serve } from './support/server.js';
 const inLanguage = (...languages) => BLOCKS.filter(({ language }) => languages.includes(language));
 const blockWith = (page, text) => BLOCKS.find((block) => block.page === page && block.code.includes(text)).code;
 
+/** As in a sentence: `home.diff`, `client.team.usage()`. */
+const MEMBER = /^(?:home|conversation|model|client)(?:\.\w+)+/;
 const MEND = { name: 'terminal', args: { command: 'echo mended > cart.txt' } };
 
 /** A statement that compiles only if the SDK has that option. */
@@ -35,7 +37,7 @@ function useOf(option) {
   return `(${nested}) satisfies Deep<import('glovebox').ConversationOptions>`;
 }
 
-test('each TypeScript example, and each option in the reference, fits the published types', async () => {
+test('each TypeScript example, and each option and member that a page names, fits the published types', async () => {
   const box = scratch();
   const tsc = (...args) => run(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc'), ...args]);
   const published = join(box.root, 'node_modules/glovebox');
@@ -50,6 +52,9 @@ test('each TypeScript example, and each option in the reference, fits the publis
     ...Object.values(SDK_OPTIONS).flatMap((option) => (option ? [`${useOf(option)};`] : [])),
   ];
   box.write('reference.mts', wholeProgram(options.join('\n')));
+  const members = PAGES.flatMap(({ spans }) => spans.flatMap((span) => MEMBER.exec(span)?.[0] ?? []));
+  const conversation = 'const conversation = await Conversation.start({ agent });';
+  box.write('members.mts', wholeProgram([conversation, ...members.map((member) => `${member};`)].join('\n')));
   const compilerOptions = { strict: true, noEmit: true, skipLibCheck: true, module: 'nodenext', target: 'esnext' };
   box.write('tsconfig.json', JSON.stringify({ compilerOptions: { ...compilerOptions, types: ['node'] } }));
   expect(await tsc('-p', box.workspace)).toBe('');

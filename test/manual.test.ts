@@ -1,9 +1,16 @@
-// Whatever the manual names exists: pages, anchors, files, commands, flags and variables.
-import { existsSync } from 'node:fs';
+// Whatever the manual names exists: pages, anchors, files, commands, flags, variables and routes.
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { fromFlags } from '../src/choices/choices.js';
+import { EXIT } from '../src/cli/exit-status.js';
 import { fromOpenHands } from '../src/cli/openhands-flags.js';
+import { BENCHMARKS } from '../src/eval/benchmarks/benchmarks.js';
+import { EventBody } from '../src/events/events.js';
+import { PROVIDERS } from '../src/model/providers.js';
+import { BACKEND_NAMES } from '../src/sandbox/backends/backends.js';
+import { ROUTES } from '../src/server/routes/routes.js';
+import { defaultTools } from '../src/tools/default-tools.js';
 import { ROOT } from './support/cli.js';
 import { BLOCKS, commandsIn, PAGES } from './support/manual/pages.js';
 import { COMMANDS, program } from './support/manual/program.js';
@@ -111,4 +118,32 @@ test('each variable of ours that a page names is in the reference, or is one of 
   const named = ({ spans, blocks }) =>
     [...spans, ...blocks.map(({ code }) => code)].join(' ').match(/GLOVEBOX_\w*[A-Z]\b/g);
   expect(faults((page) => (named(page) ?? []).filter((name) => !known.includes(name)))).toEqual([]);
+});
+
+test('each route of the API that a page names is there', () => {
+  const plain = (path) => path.replace(/\?.*/, '').replace(/:\w+|\b[A-Z]+\b/g, '*');
+  const routes = ROUTES.map(({ method, path }) => `${method.toUpperCase()} ${plain(path)}`);
+  const isMissing = (span) => {
+    const [, method, path] = /^(GET|POST|PUT|PATCH|DELETE) (?:\/v1)?(\/\S+)$/.exec(span) ?? [];
+    if (!method || /^\/(?:health|ready|metrics|hooks)\b/.test(path)) return false;
+    // A table may name what its routes are below.
+    return !['', '/conversations/*'].some((start) => routes.includes(`${method} ${start}${plain(path)}`));
+  };
+  expect(faults(({ spans }) => spans.filter(isMissing))).toEqual([]);
+});
+
+test.each([
+  ['type of event', ['log', 'network'], EventBody.options.map(({ shape }) => shape.type.value)],
+  ['tool', ['tools'], defaultTools().map(({ name }) => name)],
+  ['back end', ['sandbox'], BACKEND_NAMES],
+  ['provider', ['models'], Array.from(PROVIDERS.keys(), (name) => `${name}/`)],
+  ['benchmark', ['benchmarks'], Object.keys(BENCHMARKS).map((name) => name.replace(/^swe-bench-/, '-'))],
+])('each %s is on its page', (_kind, pages, names) => {
+  const named = pages.flatMap((page) => pageAt(`docs/${page}.md`).spans);
+  expect(names.filter((name) => !named.includes(name))).toEqual([]);
+});
+
+test('the exit statuses are those of the table', () => {
+  const rows = readFileSync(join(ROOT, 'docs/command-line.md'), 'utf8').match(/(?<=^\| )\d+(?= \|)/gm);
+  expect(new Set(rows.map(Number))).toEqual(new Set(Object.values(EXIT)));
 });

@@ -24,8 +24,8 @@ export async function setUp(turns = []) {
 }
 
 export async function conversationsIn({ env }) {
-  await using home = await Home.open({ env });
-  return await home.list();
+  const home = await Home.open({ env });
+  return home.list().finally(() => home.close());
 }
 
 export function link(box, ...packages) {

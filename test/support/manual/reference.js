@@ -105,8 +105,8 @@ export function reference() {
     'Every command also takes `-h, --help`, and `glovebox --version` prints the version.',
     table(['Command', 'Flag', 'Meaning', 'Default'], flagRows()),
     '## Settings',
-    `Without its dashes, each flag is also a key of [the config file](command-line.md#settings) (but for \`workspace\`), of an
-[automation](automations.md#the-file), and of [a request to a server](server.md#what-a-request-may-do). In the SDK, a path is
+    `Without its dashes, each flag is also a key of [the config file](command-line.md#settings) (but for \`workspace\`) and of an
+[automation](automations.md#the-file), and most are keys of [a request to a server](server.md#what-a-request-may-do). In the SDK, a path is
 one in [the options of a conversation](sdk.md#conversations). A TIME has a unit, as in \`90s\` or \`1h30m\`, and so has a SIZE, as in
 \`500m\` or \`2g\`; the SDK takes seconds and bytes.`,
     ...settings,
