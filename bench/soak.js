@@ -92,6 +92,9 @@ async function play(count, until, inDockerEvery) {
   await Promise.all(Array.from({ length: AT_ONCE }, work));
 }
 
+/** A kit gets one more link whenever something on the machine touches Node or ripgrep. */
+const isStray = (/** @type {string} */ path) => !path.includes('/kits/for-');
+
 /** @returns {Promise<Record<string, string[]>>} */
 async function look() {
   const found = {
@@ -100,7 +103,7 @@ async function look() {
     ...(flags.image && { containers: await containers(installation) }),
     cgroups: cgroups(installation),
     'temporary files': files(installation.temporary),
-    'stray files': [...files(installation.home), ...files(installation.state, kept)],
+    'stray files': [...files(installation.home), ...files(installation.state, kept)].filter(isStray),
   };
   for (const [name, { length }] of Object.entries(found)) peaks[name] = Math.max(peaks[name] ?? 0, length);
   return found;

@@ -2,6 +2,7 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { getHeapCodeStatistics } from 'node:v8';
 
 createInterface(process.stdin).on('line', async (file) => {
   // What a finalizer lets go of is freed only by a later collection.
@@ -9,7 +10,9 @@ createInterface(process.stdin).on('line', async (file) => {
     globalThis.gc?.();
     await sleep(50);
   }
-  writeFileSync(`${file}.new`, JSON.stringify(process.memoryUsage()));
+  const { code_and_metadata_size, bytecode_and_metadata_size } = getHeapCodeStatistics();
+  const code = code_and_metadata_size + bytecode_and_metadata_size;
+  writeFileSync(`${file}.new`, JSON.stringify({ ...process.memoryUsage(), code }));
   renameSync(`${file}.new`, file);
 });
 process.stdin.unref();

@@ -95,7 +95,7 @@ export function files(folder, kept) {
 }
 
 /**
- * After a collection, in MiB. The heap's figure includes buffers.
+ * After a collection, in MiB. The heap's figure includes buffers, and leaves out the code that V8 compiles as it warms up.
  * @param {Installation} installation
  * @param {Server} server
  */
@@ -106,7 +106,7 @@ export async function memory({ folder }, { child }) {
     if (child.exitCode !== null || child.signalCode) throw new Error('The server has died.');
     await sleep(50);
   }
-  const { heapUsed, arrayBuffers, rss } = JSON.parse(read(file));
+  const { heapUsed, arrayBuffers, code, rss } = JSON.parse(read(file));
   rmSync(file);
-  return { heap: (heapUsed + arrayBuffers) / 2 ** 20, rss: rss / 2 ** 20 };
+  return { heap: (heapUsed + arrayBuffers - code) / 2 ** 20, rss: rss / 2 ** 20 };
 }

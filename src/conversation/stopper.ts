@@ -1,3 +1,4 @@
+import { onAbort } from '../host/on-abort.js';
 import { outOfTime } from './between-steps/limits.js';
 import type { Outcome } from './folds/story.js';
 import type { Log } from './log.js';
@@ -14,10 +15,9 @@ export class Stopper {
 
   constructor(caller: AbortSignal, log: Log, secondsSoFar = 0) {
     const { seconds } = log.settings.limits;
-    const untilDisposed = { signal: this.#disposed.signal };
     if (caller.aborted) this.#stop(INTERRUPTED);
-    caller.addEventListener('abort', () => this.#stop(INTERRUPTED), untilDisposed);
-    log.broken.addEventListener('abort', () => this.#controller.abort(log.broken.reason), untilDisposed);
+    onAbort(caller, () => this.#stop(INTERRUPTED), this.#disposed.signal);
+    onAbort(log.broken, () => this.#controller.abort(log.broken.reason), this.#disposed.signal);
     if (seconds !== null)
       this.#timers.push(setTimeout(() => this.#stop(outOfTime(seconds)), Math.max(0, seconds - secondsSoFar) * 1000));
     let isChecking = false;

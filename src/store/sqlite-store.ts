@@ -34,6 +34,8 @@ const ConversationRow = z.object({
 });
 /** As the index `conversations_by_parent` spells it. */
 const PARENT = "iif(json_valid(digest), json_extract(digest, '$.parent'), NULL)";
+/** Each count of them makes a statement that is kept. */
+const MAX_HINTS = 4;
 const JsonRow = z.object({ id: z.number(), json: z.string().catch('') });
 const BlobRow = z.object({ bytes: z.union([z.instanceof(Uint8Array), z.instanceof(ArrayBuffer)]) });
 
@@ -42,12 +44,13 @@ export async function openSqliteStore(path: string): Promise<Store> {
 }
 
 /** Names only the conditions that are asked for, so that SQLite takes the index that fits. */
-export function listing({ idPrefix, parent, after, limit }: ListQuery) {
+export function listing({ idPrefix, parent, hints = [], after, limit }: ListQuery) {
   const conditions: [sql: string, ...values: (string | null)[]][] = [['TRUE']];
   if (idPrefix) conditions.push(["id >= ? AND id < ? || '~'", idPrefix, idPrefix]);
   // The plus keeps the index of parents from being preferred to that of ids.
   if (parent !== undefined) conditions.push([`${idPrefix ? '+' : ''}${PARENT} IS ?`, parent]);
   if (after) conditions.push(['updated <= ? AND (updated < ? OR id > ?)', after.updated, after.updated, after.id]);
+  for (const hint of hints.slice(0, MAX_HINTS)) conditions.push(["id || digest LIKE '%' || ? || '%'", hint]);
   const where = conditions.map(([sql]) => sql).join(' AND ');
   return {
     sql: `SELECT * FROM conversations WHERE ${where} ORDER BY updated DESC, id LIMIT ?`,

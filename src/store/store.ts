@@ -70,6 +70,8 @@ export interface ListQuery {
   idPrefix?: string;
   /** Only its sub-agents, and with null, only those that have no parent. */
   parent?: string | null;
+  /** Plain ASCII in lower case. To save work, a store may leave out those whose id and digest lack one of them. */
+  hints?: string[];
   /** The last of the page before. */
   after?: Pick<Summary, 'updated' | 'id'>;
   /** In a shared store, also what each is owed at that same moment. */

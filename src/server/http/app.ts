@@ -1,4 +1,5 @@
 // Turns the table of routes into an app. The token is checked before a route is even looked for.
+import { onAbort } from '../../host/on-abort.js';
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
@@ -86,7 +87,7 @@ async function answer(c: Context<Env>, route: Route, service: Service): Promise<
   const id = await service.admit(caller, route.needs, params.id);
   const left = new AbortController();
   const leave = () => left.abort();
-  caller.signedOut.addEventListener('abort', leave, { signal: left.signal });
+  onAbort(caller.signedOut, leave, left.signal);
   outgoing.once('close', leave);
   if (outgoing.destroyed || caller.signedOut.aborted) leave();
   const body = route.body ? await readJson(incoming, route.maxBytes ?? MAX_JSON_BYTES) : {};

@@ -1,4 +1,5 @@
 // WebSockets. An upgrade passes the same checks as a request, before the handshake is answered.
+import { onAbort } from '../../host/on-abort.js';
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
@@ -27,7 +28,7 @@ export function socketsOf(service: Service, doorman: Doorman, routes: readonly S
     connection.once('close', () => left.abort());
     checkSource(request, service.options);
     const caller = await doorman.identify(request);
-    caller.signedOut.addEventListener('abort', () => connection.destroy(), { signal: left.signal });
+    onAbort(caller.signedOut, () => connection.destroy(), left.signal);
     const [path = '', search] = (request.url ?? '').split('?');
     const { route, params } = find(routes, path);
     const use = await route.accept({

@@ -1,5 +1,6 @@
 // /sockets/events/ID. The clients open it with no credentials and send their key as the first frame. Until that has
 // passed, nothing is looked up and nothing is sent.
+import { onAbort } from '../../host/on-abort.js';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
@@ -53,7 +54,7 @@ export function eventSockets(parts: Parts, doorman: Doorman): Upgrade {
       key = Auth.safeParse(early[0]).data?.session_api_key;
     }
     const caller = await doorman.identify(request, key ?? '');
-    caller.signedOut.addEventListener('abort', () => socket.terminate(), { signal: left.signal });
+    onAbort(caller.signedOut, () => socket.terminate(), left.signal);
     await service.admit(caller, 'read');
     const card = await conversations.find(caller, 'read', id);
     const translation = await conversations.translation(card);

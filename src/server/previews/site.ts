@@ -1,5 +1,6 @@
 // Answers on the origin of a preview: signs the browser in, and carries all else to the app over the guest's stream.
 // Nothing here leads to the API.
+import { onAbort } from '../../host/on-abort.js';
 import { setMaxListeners } from 'node:events';
 import { type ClientRequest, request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
@@ -46,7 +47,7 @@ export function previewSite(parts: SiteParts, labelOf: (request: IncomingMessage
     const left = new AbortController();
     near.once('close', () => left.abort());
     setMaxListeners(0, pass.caller.signedOut);
-    pass.caller.signedOut.addEventListener('abort', () => near.destroy(), { signal: left.signal });
+    onAbort(pass.caller.signedOut, () => near.destroy(), left.signal);
     const hasOurToken = Boolean(await access.identify(request.headers.authorization?.split(' ').at(-1)));
     const far = await dial(parts.held, pass, Boolean(request.headers.upgrade), left.signal);
     return httpRequest({

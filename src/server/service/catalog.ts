@@ -82,6 +82,7 @@ export class Catalog {
   async list(query: Api.ListQuery, among?: ReadonlySet<string>): Promise<Api.ConversationPage> {
     const { search = '', status, parent, cursor, limit = DEFAULT_LIMIT } = query;
     const words = search.toLowerCase().split(/\s+/);
+    const hints = search.toLowerCase().match(/[\w./-]+/g) ?? [];
     const isWanted = (each: Api.Summary) => {
       const text = `${each.id} ${each.title} ${each.workspace}`.toLowerCase();
       return (!status || each.status === status) && words.every((word) => text.includes(word));
@@ -90,7 +91,7 @@ export class Catalog {
     let after = cursor ? placeOf(cursor) : undefined;
     for (let size = limit + 1; found.length <= limit; size = SEARCHED_AT_ONCE) {
       const isFew = among !== undefined && among.size <= READ_ONE_BY_ONE;
-      const page = { parent: parent ?? null, after, withRuns: true, limit: size };
+      const page = { parent: parent ?? null, hints, after, withRuns: true, limit: size };
       const summaries = await (isFew ? this.#readEach(among, page) : this.#home.store.list(page));
       const visible = summaries.filter(({ id }) => among?.has(id) ?? true);
       found.push(...visible.map((summary) => this.#shown(summary)).filter(isWanted));

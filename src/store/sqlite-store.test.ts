@@ -40,6 +40,14 @@ test('a store that has taken the place of an open one is opened anew', async () 
   expect(await (await open(join(folder, 'glovebox.db'))).list({ limit: 1 })).toEqual([]);
 });
 
+test('a search passes over the conversations that cannot match, in any letter case', async () => {
+  const store = await open(join(scratch().home, 'glovebox.db'));
+  await store.create('a1', { ...digest, title: 'Mend the CART', workspace: '/projects/shop' });
+  await store.create('b2', { ...digest, title: 'Mend the docs', workspace: '/projects/shop' });
+  const found = async (...hints: string[]) => (await store.list({ hints, limit: 9 })).map(({ id }) => id);
+  expect([await found('cart', 's/shop'), await found('b2'), await found('cart', 'docs')]).toEqual([['a1'], ['b2'], []]);
+});
+
 test.each([
   [{ parent: null }, /^SEARCH conversations USING INDEX conversations_by_parent \(<expr>=\?\)$/],
   [{ parent: 'c', after: { updated: '2026', id: 'c' } }, /^SEARCH .*_by_parent \(<expr>=\? AND updated<\?\)$/],
