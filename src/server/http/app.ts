@@ -1,11 +1,12 @@
 // Turns the table of routes into an app. The token is checked before a route is even looked for.
-import { onAbort } from '../../host/on-abort.js';
+
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import { parseJson } from '../../events/json.js';
 import { UsageError } from '../../host/errors.js';
+import { onAbort } from '../../host/on-abort.js';
 import { decodeText, withCommas } from '../../host/text.js';
 import { ApiError } from '../errors.js';
 import { noteRequests } from '../operations/routes.js';

@@ -1,8 +1,9 @@
 // WebSockets. An upgrade passes the same checks as a request, before the handshake is answered.
-import { onAbort } from '../../host/on-abort.js';
+
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
+import { onAbort } from '../../host/on-abort.js';
 import { ApiError } from '../errors.js';
 import type { Service } from '../service/service.js';
 import { checkSource, type Doorman } from './guard.js';

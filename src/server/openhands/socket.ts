@@ -1,6 +1,6 @@
 // /sockets/events/ID. The clients open it with no credentials and send their key as the first frame. Until that has
 // passed, nothing is looked up and nothing is sent.
-import { onAbort } from '../../host/on-abort.js';
+
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
@@ -9,6 +9,7 @@ import { type WebSocket, WebSocketServer } from 'ws';
 import * as z from 'zod';
 import type { Frame } from '../../api/conversations.js';
 import { type JsonObject, parseJson } from '../../events/json.js';
+import { onAbort } from '../../host/on-abort.js';
 import { ApiError, asApiError } from '../errors.js';
 import { checkSource, type Doorman } from '../http/guard.js';
 import { failureOf } from '../http/responses.js';

@@ -1,10 +1,11 @@
 // Answers on the origin of a preview: signs the browser in, and carries all else to the app over the guest's stream.
 // Nothing here leads to the API.
-import { onAbort } from '../../host/on-abort.js';
+
 import { setMaxListeners } from 'node:events';
 import { type ClientRequest, request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { GloveboxError } from '../../host/errors.js';
+import { onAbort } from '../../host/on-abort.js';
 import type { Guest } from '../../sandbox/guest.js';
 import { dialVsCode, startVsCode } from '../../sandbox/visits/vscode.js';
 import { relay, relaySocket, type Site } from '../http/relay.js';
