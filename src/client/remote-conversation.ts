@@ -1,14 +1,15 @@
 // A conversation on a server, with the interface of a local one. Its settings are flags, since no code can be sent.
+
 import type { Detail, Metrics } from '../api/conversations.js';
 import type { Flags } from '../api/setup.js';
-import { addCharge, NO_METRICS } from '../conversation/folds/metrics.js';
+import { NO_METRICS } from '../conversation/folds/metrics.js';
 import type { ConfirmationPolicy } from '../events/confirmation.js';
-import type { BodyOf, ChildDelta, Delta, Event, EventOf, Status } from '../events/events.js';
+import type { BodyOf, Event, EventOf, Status } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
-import { Children } from './children.js';
 import { Client } from './client.js';
 import type { Conversations, Message } from './conversations.js';
-import { pause, surfacing } from './follow.js';
+import { pause } from './follow.js';
+import { type Listeners, Mirror } from './mirror.js';
 import { type ClientOptions, ServerError } from './transport.js';
 
 type Request = EventOf<'approval_requested'>;
@@ -31,15 +32,6 @@ export interface RunResult extends Omit<BodyOf<'run_ended'>, 'type'> {
   error?: unknown;
 }
 
-interface Listeners {
-  event: (event: Event) => void;
-  /** Each event of a sub-agent's log. They keep their own order, but may lag behind the parent's. */
-  child: (event: Event) => void;
-  delta: (delta: Delta) => void;
-  /** What a sub-agent streams. Its `conversation` says which. */
-  childDelta: (delta: ChildDelta) => void;
-}
-
 const RETRY_MS = 500;
 const INTERRUPTED = { status: 'interrupted', message: 'The run was interrupted.' } as const;
 const PAUSED = { status: 'paused', message: 'The run was paused on request.' } as const;
@@ -48,42 +40,15 @@ const NEVER_STARTED = { status: 'interrupted', message: 'The run was stopped bef
 export class Conversation implements AsyncDisposable {
   readonly id: string;
   readonly #api: Conversations;
-  readonly #listeners: { [Name in keyof Listeners]: Set<Listeners[Name]> } = {
-    event: new Set(),
-    child: new Set(),
-    delta: new Set(),
-    childDelta: new Set(),
-  };
-  readonly #children: Children;
-  #state: Detail;
-  /** The last event that the listeners have had, and the last that the metrics count. */
-  #seq: number;
-  #counted = 0;
-  #total = NO_METRICS;
-  #thisRun = NO_METRICS;
-  #ending: Omit<RunResult, 'metrics'> | undefined;
-  #fault: ServerError | undefined;
-  #hasBeenOffline = false;
+  readonly #mirror: Mirror;
   #isPaused = false;
-  #onNews = new Set<() => void>();
-  #unwatch: (() => void) | undefined;
   #running: { stop: AbortController; result: Promise<unknown> } | undefined;
   #closing: Promise<void> | undefined;
 
   private constructor(api: Conversations, state: Detail, seq: number) {
     this.id = state.id;
     this.#api = api;
-    this.#state = state;
-    this.#seq = seq;
-    this.#children = new Children(
-      api,
-      (event) => {
-        for (const listener of this.#listeners.child) surfacing(() => listener(event));
-      },
-      (delta) => {
-        for (const listener of this.#listeners.childDelta) surfacing(() => listener(delta));
-      },
-    );
+    this.#mirror = new Mirror(api, state, seq, () => this.#isClosed);
   }
 
   static async start({ settings, ...server }: RemoteOptions): Promise<Conversation> {
@@ -95,35 +60,31 @@ export class Conversation implements AsyncDisposable {
   static async resume(id: string, { settings, ...server }: RemoteOptions): Promise<Conversation> {
     const api = new Client(server).conversations;
     const state = await (settings ? api.configure(id, settings, { run: false }) : api.get(id));
-    const { total, charges } = await api.metrics(id);
     const conversation = new Conversation(api, state, state.lastSeq);
-    conversation.#total = total;
-    conversation.#counted = charges.at(-1)?.seq ?? 0;
+    conversation.#mirror.countFrom(await api.metrics(id));
     return conversation;
   }
 
   get settings(): Settings {
-    if (this.#state.settings) return this.#state.settings;
+    if (this.#mirror.state.settings) return this.#mirror.state.settings;
     throw new ServerError('conflict', `The settings of ${this.id} cannot be read.`);
   }
 
   /** One that waits in the server's queue counts as running. */
   get status(): Status {
-    return this.#state.status === 'queued' ? 'running' : this.#state.status;
+    return this.#mirror.state.status === 'queued' ? 'running' : this.#mirror.state.status;
   }
 
   get metrics(): Metrics {
-    return this.#total;
+    return this.#mirror.total;
   }
 
   get request(): Request | undefined {
-    return this.#state.request;
+    return this.#mirror.state.request;
   }
 
   on<Name extends keyof Listeners>(name: Name, listener: Listeners[Name]): () => void {
-    this.#listeners[name].add(listener);
-    this.#watch();
-    return () => this.#listeners[name].delete(listener);
+    return this.#mirror.on(name, listener);
   }
 
   send(text: string, options: Omit<Message, 'text'> = {}): Promise<void> {
@@ -145,7 +106,7 @@ export class Conversation implements AsyncDisposable {
 
   pause(): Promise<void> {
     this.#isPaused = true;
-    for (const check of this.#onNews) check();
+    this.#mirror.recheck();
     return this.#do(() => this.#api.pause(this.id));
   }
 
@@ -187,8 +148,7 @@ export class Conversation implements AsyncDisposable {
     this.#closing ??= (async () => {
       this.#running?.stop.abort();
       await this.#running?.result.catch(() => {});
-      this.#unwatch?.();
-      this.#children.close();
+      this.#mirror.close();
       // If this fails, the server closes it once it is idle.
       await this.#api.close(this.id).catch(() => {});
     })();
@@ -199,34 +159,38 @@ export class Conversation implements AsyncDisposable {
     return this.close();
   }
 
+  get #isClosed(): boolean {
+    return this.#closing !== undefined && !this.#running;
+  }
+
   async #run({ approve, stopSandbox }: RunOptions, signal: AbortSignal): Promise<RunResult> {
-    this.#thisRun = NO_METRICS;
+    this.#mirror.thisRun = NO_METRICS;
     this.#isPaused = false;
     for (;;) {
-      this.#ending = undefined;
+      this.#mirror.ending = undefined;
       await this.#do(() => this.#api.run(this.id, { stopSandbox: stopSandbox && !approve }));
       await this.#untilEnded(signal);
-      while (approve && this.#state.status === 'waiting' && this.request && !signal.aborted && !this.#isPaused) {
+      while (approve && this.#mirror.state.status === 'waiting' && this.request && !signal.aborted && !this.#isPaused) {
         if (await this.#ask(approve, this.request, signal)) break;
         await this.#untilEnded(signal);
       }
-      if (!approve || this.#state.status !== 'waiting' || this.request || signal.aborted) break;
+      if (!approve || this.#mirror.state.status !== 'waiting' || this.request || signal.aborted) break;
     }
     if (stopSandbox && approve) await this.#api.close(this.id).catch(() => {});
     const ending = this.#lastEnding();
     // The server's run ended when it asked. With `approve` this one went on, until it was stopped or paused.
     const isAsking = approve !== undefined && ending.status === 'waiting';
     const cutShort = signal.aborted ? INTERRUPTED : this.#isPaused && PAUSED;
-    return { ...ending, ...(isAsking && cutShort), metrics: this.#thisRun, request: this.request };
+    return { ...ending, ...(isAsking && cutShort), metrics: this.#mirror.thisRun, request: this.request };
   }
 
   #lastEnding(): Omit<RunResult, 'metrics'> {
-    const ending = this.#ending ?? NEVER_STARTED;
+    const ending = this.#mirror.ending ?? NEVER_STARTED;
     return ending.status === 'failed' ? { ...ending, error: new ServerError('failed', ending.message) } : ending;
   }
 
   async #untilEnded(signal: AbortSignal): Promise<void> {
-    await this.#until(() => this.status !== 'running' && this.#seq >= this.#state.lastSeq, signal);
+    await this.#mirror.until(() => this.status !== 'running' && this.#mirror.seq >= this.#mirror.state.lastSeq, signal);
     if (!signal.aborted) return;
     await this.#do(() => this.#api.stop(this.id));
   }
@@ -239,7 +203,7 @@ export class Conversation implements AsyncDisposable {
       const asked = (async () => approve(request, { signal: either }))();
       asked.catch(() => {});
       const isOver = () => this.request?.seq !== request.seq || this.#isPaused;
-      const answer = await Promise.race([asked, this.#until(isOver, either)]);
+      const answer = await Promise.race([asked, this.#mirror.until(isOver, either)]);
       if (answer === undefined) return false;
       return await this.#deliver(typeof answer === 'boolean' ? { approved: answer } : answer, request, either);
     } finally {
@@ -270,88 +234,10 @@ export class Conversation implements AsyncDisposable {
 
   /** As with a local one, the listeners have had its events when it returns. */
   async #do(call: () => Promise<Detail>): Promise<void> {
-    if (this.#closing && !this.#running) throw new ServerError('conflict', 'This conversation is closed. Resume it.');
-    this.#watch();
+    if (this.#isClosed) throw new ServerError('conflict', 'This conversation is closed. Resume it.');
+    this.#mirror.watch();
     const state = await call();
-    if (state.stamp > this.#state.stamp) this.#state = state;
-    await this.#until(() => this.#seq >= state.lastSeq);
-  }
-
-  #watch(): void {
-    if (this.#closing && !this.#running) return;
-    const tell = () => {
-      for (const check of this.#onNews) check();
-    };
-    const fail = (error: ServerError) => {
-      this.#fault = error;
-      tell();
-    };
-    this.#unwatch ??= this.#api.watch(this.id, {
-      after: this.#seq,
-      onEvent: (event) => {
-        this.#take(event);
-        tell();
-      },
-      onDelta: (delta) => {
-        for (const listener of this.#listeners.delta) surfacing(() => listener(delta));
-      },
-      onLive: () => {
-        // The server may have restarted, with its clock set back.
-        if (this.#hasBeenOffline) this.#state = { ...this.#state, stamp: 0 };
-        this.#hasBeenOffline = false;
-      },
-      onOffline: () => {
-        this.#hasBeenOffline = true;
-      },
-      onState: (state) => {
-        if (state.stamp > this.#state.stamp) this.#state = state;
-        tell();
-      },
-      onError: (error) => {
-        if (error.code === 'conflict') this.#watchFromEnd().then(tell, fail);
-        else fail(error);
-      },
-    });
-  }
-
-  /** The log is shorter than it was, as when the server's state has been restored from a backup. */
-  async #watchFromEnd(): Promise<void> {
-    const { total, charges } = await this.#api.metrics(this.id);
-    this.#state = await this.#api.get(this.id);
-    this.#seq = this.#state.lastSeq;
-    this.#total = total;
-    this.#counted = charges.at(-1)?.seq ?? 0;
-    this.#unwatch = undefined;
-    this.#watch();
-  }
-
-  #take(event: Event): void {
-    this.#seq = event.seq;
-    if (this.#listeners.child.size + this.#listeners.childDelta.size > 0) this.#children.notice(event);
-    if (event.type === 'reply' || event.type === 'model_call') {
-      this.#thisRun = addCharge(this.#thisRun, event);
-      if (event.seq > this.#counted) this.#total = addCharge(this.#total, event);
-    }
-    if (event.type === 'run_ended') {
-      const { conversation, seq, time, source, type, ...ending } = event;
-      this.#ending = ending;
-    }
-    for (const listener of this.#listeners.event) surfacing(() => listener(event));
-  }
-
-  /** Also resolves when the signal fires. */
-  #until(isDone: () => boolean, signal?: AbortSignal): Promise<undefined> {
-    return new Promise((resolve, reject) => {
-      const check = () => {
-        if (!(isDone() || signal?.aborted || this.#fault)) return;
-        this.#onNews.delete(check);
-        signal?.removeEventListener('abort', check);
-        if (this.#fault) reject(this.#fault);
-        else resolve(undefined);
-      };
-      this.#onNews.add(check);
-      signal?.addEventListener('abort', check);
-      check();
-    });
+    this.#mirror.update(state);
+    await this.#mirror.until(() => this.#mirror.seq >= state.lastSeq);
   }
 }
