@@ -1,20 +1,21 @@
 // A conversation as a person reads it, live or from the log. Whatever the agent or its commands wrote is indented,
 // so only Glovebox's own lines start at the left edge.
+
 import { addCharge, type Metrics, NO_METRICS } from '../../conversation/folds/metrics.js';
 import { askerOf, titleOf, wholeAction } from '../../events/action-text.js';
 import type { Delta, Event, EventOf } from '../../events/events.js';
 import { editsOf, isFailure } from '../../events/observations.js';
 import { textOf } from '../../events/reply.js';
 import type { Settings } from '../../events/settings.js';
-import { counted, dollars, duration, withCommas } from '../../host/text.js';
+import { counted, duration, withCommas } from '../../host/text.js';
 import { print, type Style } from '../output.js';
 import { ChildLines } from './child-lines.js';
 import { closingLine, nextStep, testWarning } from './closing.js';
+import { limitsLine, setUpLine } from './heading.js';
+import { INDENT, Screen } from './screen.js';
 
-const INDENT = '  ';
 const BAR = '  │ ';
 const FIRST_LINES = 20;
-const LAST_LINES = 10;
 const DIFF_LINES = 80;
 
 const NEVER_STARTED = ['invalid_call', 'refused', 'not_run'];
@@ -28,12 +29,10 @@ export class Account {
   #mode: Settings['mode'] = 'mount';
   #isPlanning = false;
   #metrics: Metrics = NO_METRICS;
-  /** The kind of text that is streaming in. */
-  #streaming: Delta['type'] | undefined;
-  #isMidLine = false;
   #hasStreamedText = false;
   #liveLines: string[] = [];
-  #children = new ChildLines((text, style) => this.#line(text, style));
+  #screen = new Screen();
+  #children = new ChildLines((text, style) => this.#screen.line(text, style));
 
   constructor({ full = false, isChat = false }: { full?: boolean; isChat?: boolean } = {}) {
     this.#isChat = isChat;
@@ -41,50 +40,26 @@ export class Account {
   }
 
   heading(id: string, settings: Settings): void {
-    const { workspace, sandbox, network, limits, model, agent, confirmation, verify, secrets, checkpoints } = settings;
     this.#mode = settings.mode;
     this.#isPlanning = Boolean(settings.plan);
-    const caps = [
-      limits.iterations === null ? 'no step limit' : counted(limits.iterations, 'step'),
-      limits.budget === null ? 'no budget' : dollars(limits.budget),
-      limits.seconds === null ? 'no time limit' : duration(limits.seconds),
-    ];
-    const guards = [
-      settings.plan && 'plan mode (read-only)',
-      confirmation.mode !== 'never' && `confirm ${confirmation.mode}`,
-      verify && `verify: ${verify.command}`,
-      secrets.length > 0 && `secrets ${secrets.join(', ')}`,
-      !checkpoints && 'no checkpoints',
-    ];
-    const hosts = network.allowHosts.map((host) => `, ${host}`).join('');
-    this.#line(`Conversation ${id} in ${workspace}`, 'bold');
-    this.#line(
-      `${[(!model || agent !== 'codeact') && agent, model?.name].filter(Boolean).join(' · ')} · sandbox ${[sandbox.name, sandbox.ssh, sandbox.hostedUrl, sandbox.image].filter(Boolean).join(' ')}${settings.mode === 'mount' ? '' : ` · mode ${settings.mode}`} · network ${network.mode}${hosts}`,
-      'dim',
-    );
-    this.#line(`Limits: ${[...caps, ...guards].filter(Boolean).join(' · ')}`, 'dim');
+    this.#screen.line(`Conversation ${id} in ${settings.workspace}`, 'bold');
+    this.#screen.line(setUpLine(settings), 'dim');
+    this.#screen.line(limitsLine(settings), 'dim');
   }
 
   delta({ type, text }: Delta): void {
     if (type === 'progress') {
-      this.#line(BAR + text, 'dim');
+      this.#screen.line(BAR + text, 'dim');
       return;
     }
     if (type === 'output') {
       const shown = linesOf(text).slice(0, Math.max(0, FIRST_LINES - this.#liveLines.length));
       this.#liveLines.push(...shown);
-      this.#block(shown, BAR, 'dim');
+      this.#screen.block(shown, BAR, 'dim');
       return;
     }
-    const isOpening = this.#streaming !== type;
-    const fresh = isOpening ? text.trimStart() : text;
-    if (fresh === '') return;
-    if (isOpening) this.#line('');
-    this.#streaming = type;
-    this.#hasStreamedText ||= type === 'text';
-    const indented = (this.#isMidLine ? '' : INDENT) + fresh.replace(/\n(?!$)/g, `\n${INDENT}`);
-    print(indented, type === 'text' ? 'plain' : 'dim');
-    this.#isMidLine = !fresh.endsWith('\n');
+    const isShown = this.#screen.stream(type, text);
+    this.#hasStreamedText ||= isShown && type === 'text';
   }
 
   /** An event of a sub-agent's log. */
@@ -101,9 +76,9 @@ export class Account {
         this.lastRequest = undefined;
         break;
       case 'message':
-        this.#line('');
-        this.#block(linesOf(event.text), '> ', 'bold', this.#cap(FIRST_LINES));
-        if (event.images) this.#line(`> (with ${counted(event.images.length, 'image')})`, 'dim');
+        this.#screen.line('');
+        this.#screen.block(linesOf(event.text), '> ', 'bold', this.#cap(FIRST_LINES));
+        if (event.images) this.#screen.line(`> (with ${counted(event.images.length, 'image')})`, 'dim');
         break;
       case 'reply':
         this.#reply(event);
@@ -113,18 +88,15 @@ export class Account {
         break;
       case 'approval_requested':
         this.lastRequest = event.seq;
-        this.#line('');
-        this.#line(
-          `? Needs approval${askerOf(event)}, in ${event.directory} (risk ${event.risk}). ${event.reason.replaceAll('\n', ' ')}`,
-          'yellow',
-        );
-        this.#line(wholeAction(event.action), 'bold');
+        this.#screen.line('');
+        this.#screen.line(questionOf(event), 'yellow');
+        this.#screen.line(wholeAction(event.action), 'bold');
         break;
       case 'approval':
-        this.#line(event.approved ? 'Approved.' : 'Rejected.', 'dim');
+        this.#screen.line(event.approved ? 'Approved.' : 'Rejected.', 'dim');
         break;
       case 'approval_withdrawn':
-        this.#line('That needs no answer any more.', 'dim');
+        this.#screen.line('That needs no answer any more.', 'dim');
         break;
       case 'verification_started':
         this.#title(`Verify: ${event.command}`, event.seq, 'cyan');
@@ -133,8 +105,8 @@ export class Account {
         this.#output([...linesOf(event.output), verdictOf(event)], event.exitCode !== 0);
         break;
       case 'notice':
-        if (event.reason === 'repetition') this.#remark(`The agent was told: ${event.text}`);
-        if (event.paths) this.#line(`The agent was shown ${event.paths.join(', ')}`, 'dim');
+        if (event.reason === 'repetition') this.#screen.remark(`The agent was told: ${event.text}`);
+        if (event.paths) this.#screen.line(`The agent was shown ${event.paths.join(', ')}`, 'dim');
         break;
       case 'model_call':
         this.#metrics = addCharge(this.#metrics, event);
@@ -143,47 +115,50 @@ export class Account {
         this.#condensation(event);
         break;
       case 'rewound':
-        this.#line(`\n↶ Rewound to event ${event.to}.`, 'bold');
+        this.#screen.line(`\n↶ Rewound to event ${event.to}.`, 'bold');
         break;
       case 'attempts':
-        this.#line(`One of ${counted(event.ids.length, 'attempt')}: glovebox attempts ${event.conversation}`, 'dim');
+        this.#screen.line(
+          `One of ${counted(event.ids.length, 'attempt')}: glovebox attempts ${event.conversation}`,
+          'dim',
+        );
         break;
       case 'foreign':
-        if (this.#isFull) this.#line(`(${event.kind}) ${JSON.stringify(event.stored)}`, 'dim');
+        if (this.#isFull) this.#screen.line(`(${event.kind}) ${JSON.stringify(event.stored)}`, 'dim');
         break;
       case 'copied':
-        this.#line(`\n${event.how === 'fork' ? 'Forked' : 'Imported'} here from ${event.from}.`, 'bold');
+        this.#screen.line(`\n${event.how === 'fork' ? 'Forked' : 'Imported'} here from ${event.from}.`, 'bold');
         break;
       case 'observation':
         this.#observation(event);
         break;
       case 'model_retry':
         this.#hasStreamedText = false;
-        this.#remark(`${event.cause} Trying again in ${duration(event.waitSeconds)}.`);
+        this.#screen.remark(`${event.cause} Trying again in ${duration(event.waitSeconds)}.`);
         break;
       case 'sandbox_waiting':
-        this.#line(`… ${event.stage}`, 'dim');
+        this.#screen.line(`… ${event.stage}`, 'dim');
         break;
       case 'warning':
-        this.#remark(event.text);
+        this.#screen.remark(event.text);
         break;
       case 'network_allowed':
-        this.#line(`↗ ${event.host}:${event.port}`, 'dim');
+        this.#screen.line(`↗ ${event.host}:${event.port}`, 'dim');
         break;
       case 'network_refused':
-        this.#remark(`Refused a connection to ${event.host}:${event.port}. ${event.reason}`);
+        this.#screen.remark(`Refused a connection to ${event.host}:${event.port}. ${event.reason}`);
         break;
       case 'network_port_published':
-        this.#remark(`Port ${event.port} of the sandbox is at 127.0.0.1:${event.hostPort}.`);
+        this.#screen.remark(`Port ${event.port} of the sandbox is at 127.0.0.1:${event.hostPort}.`);
         break;
       case 'network_credential_used':
-        this.#line(`↗ ${event.url}: ${event.action}`, 'dim');
+        this.#screen.line(`↗ ${event.url}: ${event.action}`, 'dim');
         break;
       case 'network_credential_refused':
-        this.#remark(`Refused the use of a token. ${event.reason}`);
+        this.#screen.remark(`Refused the use of a token. ${event.reason}`);
         break;
       case 'unknown':
-        this.#remark(
+        this.#screen.remark(
           `Event ${event.seq} is ${event.reason === 'newer' ? 'of a kind this version does not know' : 'damaged'}.`,
         );
         break;
@@ -191,6 +166,10 @@ export class Account {
         this.#ending(event);
         break;
     }
+  }
+
+  endLine(): void {
+    this.#screen.endLine();
   }
 
   #reply(reply: EventOf<'reply'>): void {
@@ -207,40 +186,40 @@ export class Account {
   #title(title: string, seq: number, restStyle: Style, isReported = false): void {
     const [first = '', ...rest] = linesOf(title);
     this.#liveLines = [];
-    this.#line('');
+    this.#screen.line('');
     print(first, 'cyan');
-    this.#line(`  #${seq}${isReported ? ' (reported)' : ''}`, 'dim');
-    this.#block(rest, INDENT, restStyle, this.#cap(DIFF_LINES));
+    this.#screen.line(`  #${seq}${isReported ? ' (reported)' : ''}`, 'dim');
+    this.#screen.block(rest, INDENT, restStyle, this.#cap(DIFF_LINES));
   }
 
   #condensation({ through, summary, condenser, learnt }: EventOf<'condensation'>): void {
     const limit = learnt ? ` ${learnt.model} takes only ${withCommas(learnt.window)} tokens.` : '';
-    this.#line(`\n≈ Condensed the history up to event ${through} (${condenser}).${limit}`, 'dim');
-    if (this.#isFull) this.#block(linesOf(summary ?? ''), BAR, 'dim');
+    this.#screen.line(`\n≈ Condensed the history up to event ${through} (${condenser}).${limit}`, 'dim');
+    if (this.#isFull) this.#screen.block(linesOf(summary ?? ''), BAR, 'dim');
   }
 
   #observation({ observation, text }: EventOf<'observation'>): void {
     if (observation.kind === 'finished') {
-      this.#block(linesOf(observation.message), INDENT);
+      this.#screen.block(linesOf(observation.message), INDENT);
     } else if (observation.kind === 'delegated') {
-      this.#line(
+      this.#screen.line(
         `\n↳ ${observation.agent} ${observation.child}: ${observation.status}`,
         isFailure(observation) ? 'red' : 'cyan',
       );
-      this.#block(linesOf(text), BAR, 'dim', this.#cap(FIRST_LINES));
+      this.#screen.block(linesOf(text), BAR, 'dim', this.#cap(FIRST_LINES));
     } else if (editsOf(observation).length > 0) {
       const styleOf = (line: string) => DIFF_STYLES[line.charAt(0)] ?? 'dim';
       for (const { path, diff, reversal } of editsOf(observation)) {
         const remark = reversal?.removedMode === undefined ? '' : ' (removed)';
-        if (observation.kind === 'files_patched') this.#block(linesOf(path + remark), INDENT, 'dim');
-        this.#block(linesOf(diff), BAR, styleOf, this.#cap(DIFF_LINES));
+        if (observation.kind === 'files_patched') this.#screen.block(linesOf(path + remark), INDENT, 'dim');
+        this.#screen.block(linesOf(diff), BAR, styleOf, this.#cap(DIFF_LINES));
       }
     } else if (observation.kind === 'page' && !this.#isFull) {
-      this.#block([`${observation.title} <${observation.url}>`.trim()], BAR, 'dim');
-      this.#block(linesOf(observation.error ?? ''), BAR, 'red');
-      this.#block((observation.messages ?? []).flatMap(linesOf), INDENT);
+      this.#screen.block([`${observation.title} <${observation.url}>`.trim()], BAR, 'dim');
+      this.#screen.block(linesOf(observation.error ?? ''), BAR, 'red');
+      this.#screen.block((observation.messages ?? []).flatMap(linesOf), INDENT);
     } else if (observation.kind === 'error' && NEVER_STARTED.includes(observation.reason)) {
-      this.#remark(`A call was not run: ${text}`);
+      this.#screen.remark(`A call was not run: ${text}`);
     } else if (observation.kind !== 'thought' && (observation.kind !== 'file_read' || this.#isFull)) {
       this.#output(linesOf(text), isFailure(observation));
     }
@@ -252,62 +231,40 @@ export class Account {
     const continuesLive = live.every((line, index) => line === lines[index]);
     const rest = continuesLive ? lines.slice(live.length) : lines;
     const last = rest.splice(-1);
-    this.#block(rest, BAR, 'dim', this.#cap(FIRST_LINES - live.length));
-    this.#block(last, BAR, hasFailed ? 'red' : 'dim');
+    this.#screen.block(rest, BAR, 'dim', this.#cap(FIRST_LINES - live.length));
+    this.#screen.block(last, BAR, hasFailed ? 'red' : 'dim');
   }
 
   #ending(event: EventOf<'run_ended'>): void {
     const { conversation, status, message, seconds } = event;
     const tests = testWarning(event);
-    this.#line('');
-    if (tests) this.#remark(tests);
+    this.#screen.line('');
+    if (tests) this.#screen.remark(tests);
     if (!['finished', 'blocked', 'waiting'].includes(status))
-      this.#remark(message, status === 'failed' ? 'red' : 'yellow');
+      this.#screen.remark(message, status === 'failed' ? 'red' : 'yellow');
     // A crashed run is closed by the one that carries on from it.
     if (seconds === undefined) return;
     if (this.#isPlanning) this.#planHint(conversation, status);
     else if (this.#mode !== 'mount')
-      this.#line(`Your files are as they were until: glovebox apply ${conversation}`, 'dim');
-    if (status !== 'finished' && !this.#isChat) this.#line(nextStep(conversation, status, this.lastRequest), 'dim');
-    this.#line(...closingLine(event, this.#metrics));
+      this.#screen.line(`Your files are as they were until: glovebox apply ${conversation}`, 'dim');
+    if (status !== 'finished' && !this.#isChat)
+      this.#screen.line(nextStep(conversation, status, this.lastRequest), 'dim');
+    this.#screen.line(...closingLine(event, this.#metrics));
   }
 
   #planHint(id: string, status: string): void {
     const how = this.#isChat ? '/plan off' : `glovebox resume ${id} --no-plan`;
-    if (status === 'finished') this.#line(`To let the agent carry out the plan: ${how}`, 'dim');
+    if (status === 'finished') this.#screen.line(`To let the agent carry out the plan: ${how}`, 'dim');
   }
 
   #cap(firstLines: number): number {
     return this.#isFull ? Number.POSITIVE_INFINITY : firstLines;
   }
+}
 
-  #remark(text: string, style: Style = 'yellow'): void {
-    this.#line(`! ${text.replaceAll('\n', `\n${INDENT}`)}`, style);
-  }
-
-  /** Past `firstLines`, only the last few are shown. */
-  #block(
-    lines: string[],
-    margin: string,
-    style: Style | ((line: string) => Style) = 'plain',
-    firstLines = lines.length,
-  ): void {
-    const hidden = lines.length - firstLines - LAST_LINES;
-    const gap = `… ${counted(hidden, 'more line')} (glovebox log --full)`;
-    const shown = hidden > 1 ? lines.toSpliced(firstLines, hidden, gap) : lines;
-    for (const line of shown) this.#line(margin + line, typeof style === 'string' ? style : style(line));
-  }
-
-  #line(text: string, style?: Style): void {
-    this.endLine();
-    print(`${text}\n`, style);
-  }
-
-  endLine(): void {
-    if (this.#isMidLine) print('\n');
-    this.#isMidLine = false;
-    this.#streaming = undefined;
-  }
+function questionOf(request: EventOf<'approval_requested'>): string {
+  const reason = request.reason.replaceAll('\n', ' ');
+  return `? Needs approval${askerOf(request)}, in ${request.directory} (risk ${request.risk}). ${reason}`;
 }
 
 function verdictOf({ exitCode }: EventOf<'verification'>): string {
