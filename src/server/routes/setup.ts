@@ -1,8 +1,10 @@
 // Signing in, the projects, and what the server stores.
+
 import * as z from 'zod';
 import { Path } from '../../api/conversations.js';
 import * as Api from '../../api/setup.js';
 import { type Call, type Route, route } from '../http/route.js';
+import { serverInfo } from '../service/info.js';
 import { storeMcpServer, storeSecret, storeSkill } from '../service/settings/stored.js';
 import type { Vault } from '../service/settings/vault.js';
 import { clone } from '../service/workspace/clone.js';
@@ -61,7 +63,7 @@ export const SETUP_ROUTES = [
       summary: 'What this server offers',
       gives: Api.ServerInfo,
     },
-    ({ service, caller }) => service.info(caller),
+    ({ service, caller }) => serverInfo(service, caller),
   ),
   route(
     {

@@ -1,20 +1,19 @@
 // All that the server can do, with no HTTP in it. A protocol is a set of thin routes over this.
-import { readFileSync } from 'node:fs';
+
 import { join } from 'node:path';
 import type { ConversationPage, ListFrame, ListQuery } from '../../api/conversations.js';
-import type { Flags, ServerInfo, Stored } from '../../api/setup.js';
+import type { Flags, Stored } from '../../api/setup.js';
 import { Home } from '../../conversation/home.js';
 import { GloveboxError } from '../../host/errors.js';
-import { packageFile } from '../../host/folders.js';
+import { ownVersion } from '../../host/version.js';
 import { parseBaseUrl } from '../../model/options.js';
 import { parseModelName } from '../../model/providers.js';
-import { BACKEND_NAMES } from '../../sandbox/backends/backends.js';
 import { asApiError } from '../errors.js';
 import { Monitor } from '../operations/monitor.js';
 import type { ServerOptions } from '../options.js';
 import { Previews } from '../previews/previews.js';
 import { Replica } from '../replicas/replica.js';
-import { type Desk, Desks } from '../team/desks.js';
+import { Desks } from '../team/desks.js';
 import { Evictions } from '../team/evictions.js';
 import { Keyring } from '../team/keyring.js';
 import { Quotas } from '../team/quotas.js';
@@ -30,7 +29,6 @@ import { Jobs } from './runs/jobs.js';
 import { Mail } from './runs/mail.js';
 import { Runs } from './runs/runs.js';
 import { Steering } from './runs/steering.js';
-import { REQUESTABLE } from './settings/requested.js';
 import { hideKeys, importSettings } from './settings/vault.js';
 import { Files } from './workspace/files.js';
 import { Past } from './workspace/past.js';
@@ -43,7 +41,7 @@ const SERVER_IDLE_SECONDS = 1;
 
 export class Service {
   readonly options: ServerOptions;
-  readonly version: string = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')).version;
+  readonly version = ownVersion();
   readonly home: Home;
   readonly access: Access;
   readonly sealed: Sealed;
@@ -243,37 +241,6 @@ export class Service {
     return this.listFeed.watch(signal, (name) => this.access.may(user, 'read', { kind: 'conversation', name }));
   }
 
-  async info({ user }: Caller): Promise<ServerInfo> {
-    const desk = await this.desks.of(user.name);
-    const { mode, plan, confirm, threshold, verify, budget } = desk.rules?.defaults ?? this.options.choices;
-    const chosen = Object.entries({
-      mode,
-      plan,
-      confirm,
-      'confirm-threshold': threshold,
-      verify,
-      'max-budget': budget,
-    });
-    return {
-      version: this.version,
-      projects: desk.projects.top,
-      model: readyModel(desk),
-      defaults: Object.fromEntries(
-        chosen.flatMap(([name, value]) => (value === undefined ? [] : [[name, value ?? 'none']])),
-      ),
-      sandboxes: BACKEND_NAMES.filter((name) => {
-        if (desk.rules?.allowsSandbox(name) === false) return false;
-        if (name === 'remote') return this.options.choices.ssh !== undefined;
-        if (name === 'kubernetes') return this.options.choices.sandbox === name;
-        if (name === 'hosted') return this.options.choices.hostedUrl !== undefined;
-        return name !== 'local' || desk.assembly.allowsUnsandboxed;
-      }),
-      concurrency: this.options.concurrency,
-      providers: desk.models.providers,
-      flags: REQUESTABLE,
-    };
-  }
-
   async setDefaults({ user }: Caller, defaults: Flags): Promise<Stored> {
     const { assembly, vault } = await this.desks.of(user.name);
     const { model, baseUrl, fallbackBaseUrl } = assembly.read(defaults);
@@ -340,14 +307,5 @@ export class Service {
       const isStillIdle = () => held.overdue(idleSeconds).includes(id) && !this.#runs.stateOf(id);
       held.inTurn(id, async () => isStillIdle() && held.close(id)).catch(this.reportFault);
     }
-  }
-}
-
-function readyModel({ assembly }: Desk): string | null {
-  try {
-    return assembly.model(assembly.forNew({})).name;
-  } catch (error) {
-    if (error instanceof GloveboxError) return null;
-    throw error;
   }
 }
