@@ -1,6 +1,8 @@
 // Completion, held to `--help` and to what the commands take.
+
 import { expect, test } from 'vitest';
-import { choose, OPTIONS } from '../src/choices/options.js';
+import { choose } from '../src/choices/option.js';
+import { OPTIONS } from '../src/choices/options.js';
 import { offerFor } from '../src/cli/completion/offer.js';
 import { OWN_VALUES } from '../src/cli/completion/values.js';
 import { glovebox } from './support/cli.js';

@@ -1,7 +1,9 @@
 // docs/reference.md is made from the code. After a change of a flag or a limit: npx vitest run test/reference -u
+
 import { expect, test } from 'vitest';
 import { conversationOptions } from '../src/choices/assemble.js';
-import { choose, OPTIONS } from '../src/choices/options.js';
+import { choose } from '../src/choices/option.js';
+import { OPTIONS } from '../src/choices/options.js';
 import { resolveParts } from '../src/conversation/parts.js';
 import { resolveSettings } from '../src/conversation/settings.js';
 import { Model } from '../src/model/model.js';

@@ -1,8 +1,10 @@
 // Reads sub-agents from Markdown files with front matter, as OpenHands and Claude Code write them. No file can name an
 // endpoint or a key, or loosen a policy. One that cannot be read is named and skipped.
+
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { messageOf, UsageError } from '../host/errors.js';
+import { plainKey } from '../host/options.js';
 import { decodeText, revealInvisible, shorten } from '../host/text.js';
 import type { Model } from '../model/model.js';
 import { splitFrontMatter } from './front-matter.js';
@@ -85,7 +87,7 @@ export function parseSubagent(bytes: Buffer, source: Source): Subagent {
 
 /** `read_only`, `Read-Only` and `readOnly` are one word. */
 function plain(word = ''): string {
-  return word.toLowerCase().replace(/[-_ ]/g, '');
+  return plainKey(word);
 }
 
 function split(text: string, { warn }: Source): { fields: Map<string, unknown>; body: string } {

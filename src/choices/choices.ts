@@ -1,4 +1,5 @@
 // Gathers the settings from their sources.
+
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { ConfirmationPolicy } from '../events/confirmation.js';
@@ -6,7 +7,8 @@ import type { ModelSettings, Settings } from '../events/settings.js';
 import { configFile, type Environment, mcpFile, openHandsFolder } from '../host/folders.js';
 import { volumesIn } from '../interop/openhands/volumes.js';
 import { parseModelName } from '../model/providers.js';
-import { type Choices, choose, LISTS, OPTIONS } from './options.js';
+import { choose } from './option.js';
+import { type Choices, LISTS, OPTIONS } from './options.js';
 
 /** As Commander hands them over: under their names in camel case. */
 export type Flags = Record<string, unknown> & { json?: boolean; file?: string; attach?: string[]; branch?: string };

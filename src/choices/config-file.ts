@@ -1,18 +1,16 @@
 // The user's config file: YAML, with a flag's name for each key.
+
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import { UsageError } from '../host/errors.js';
+import { plainKey } from '../host/options.js';
 import { shorten } from '../host/text.js';
-import { type Choices, choose, OPTIONS } from './options.js';
+import { choose } from './option.js';
+import { type Choices, OPTIONS } from './options.js';
 import { readTextFile } from './text-file.js';
 
 const MAX_BYTES = 64 * 1024;
 /** A default workspace would send `glovebox run` to a folder that the user is not looking at. */
 const KEYS = OPTIONS.filter((option) => option.name !== 'workspace');
-
-/** `max-budget`, `MAX_BUDGET` and `maxBudget` are one key. */
-function plain(key: string): string {
-  return key.toLowerCase().replace(/[-_ ]/g, '');
-}
 
 export async function readConfigFile(path: string): Promise<Choices> {
   const lineCounter = new LineCounter();
@@ -29,7 +27,7 @@ export async function readConfigFile(path: string): Promise<Choices> {
   const seen = new Set<string>();
   for (const { key, value } of contents.items) {
     const place = at(isNode(key) ? key.range[0] : 0);
-    const option = KEYS.find(({ name }) => plain(name) === plain(String(key)));
+    const option = KEYS.find(({ name }) => plainKey(name) === plainKey(String(key)));
     if (!option) throw new UsageError(`${place} ${unknownKey(String(key))}`);
     if (seen.has(option.name)) throw new UsageError(`${place} ${option.name} is set twice. Keep one.`);
     seen.add(option.name);
@@ -42,6 +40,6 @@ export async function readConfigFile(path: string): Promise<Choices> {
 }
 
 function unknownKey(key: string): string {
-  if (plain(key).endsWith('key')) return 'a key does not belong in this file. Put it in LLM_API_KEY.';
+  if (plainKey(key).endsWith('key')) return 'a key does not belong in this file. Put it in LLM_API_KEY.';
   return `there is no setting "${shorten(key, 40)}". The settings are ${KEYS.map(({ name }) => name).join(', ')}.`;
 }

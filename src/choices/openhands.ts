@@ -1,4 +1,5 @@
 // What a user has set for OpenHands, as choices. It is loaded only if there is such a variable or file.
+
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../host/errors.js';
@@ -9,7 +10,8 @@ import { type FileSettings, readSettings } from '../interop/openhands/settings/f
 import { parseVolume } from '../sandbox/mounts/volumes.js';
 import { placesOf } from '../sandbox/mounts/workspace.js';
 import { keyEnvironment } from './choices.js';
-import { type Choices, choose, GROUPS, OPTIONS } from './options.js';
+import { choose } from './option.js';
+import { type Choices, GROUPS, OPTIONS } from './options.js';
 import { readTextFile } from './text-file.js';
 
 const MAX_BYTES = 1024 * 1024;

@@ -1,17 +1,15 @@
 // The settings of a run. One table serves the flags, the environment variables and the config file.
+
 import type { Command } from 'commander';
 import { DEFAULT_LIMITS } from '../conversation/settings.js';
 import { ConfirmationPolicy } from '../events/confirmation.js';
 import { type ModelSettings, NetworkPolicy, ReasoningEffort, WorkspaceMode } from '../events/settings.js';
-import { UsageError } from '../host/errors.js';
-import { shorten } from '../host/text.js';
 import { AGENT_NAMES, isCommand } from '../interop/acp/names.js';
 import type { McpServer } from '../mcp/definition.js';
 import { BACKEND_NAMES, type BackendName } from '../sandbox/backends/backends.js';
 import type { SandboxOptions } from '../sandbox/settings.js';
-import { amount, BadValue, bytes, count, decimal, oneOf, orNone, seconds, wholeNumber } from './values.js';
-
-const MAX_VALUE_CHARACTERS = 4096;
+import { choice, list, type Option, option } from './option.js';
+import { amount, bytes, count, decimal, oneOf, orNone, seconds, wholeNumber } from './values.js';
 
 /** What one source has chosen. What it leaves out is up to the next. Null is the word "none". */
 export interface Choices
@@ -74,41 +72,7 @@ export const LISTS = [
   'mcpFiles',
   'disabledTools',
 ] as const;
-type ListName = (typeof LISTS)[number];
-
-export interface Option {
-  /** The flag without its dashes, and the key in the config file. */
-  name: string;
-  /** Empty for a switch, which is `--name` or `--no-name` as a flag, and on or off elsewhere. */
-  value: string;
-  help: string;
-  variable?: string;
-  /** The fixed words that it takes, where `value` does not spell them out. */
-  words?: readonly string[];
-  isList?: boolean;
-  /** A value that is given by mistake may be a secret. */
-  isQuiet?: boolean;
-  read(text: string, soFar: Choices): Choices;
-}
-
-function option(flag: string, help: string, read: Option['read'], more: Partial<Option> = {}): Option {
-  const [name = '', value = ''] = flag.split(' ');
-  return { name, value, help, read, ...more };
-}
-
-function list(flag: string, help: string, key: ListName, more: Partial<Option> = {}): Option {
-  const read: Option['read'] = (text, soFar) => ({ [key]: [...(soFar[key] ?? []), text] });
-  return option(flag, `${help}; may be repeated`, read, { isList: true, ...more });
-}
-
-function choice<Word extends string>(
-  flag: string,
-  help: string,
-  words: readonly Word[],
-  read: (word: Word) => Choices,
-): Option {
-  return option(flag, help, (text) => read(oneOf(words, text)), { words });
-}
+export type ListName = (typeof LISTS)[number];
 
 const modelNamed = (text: string) => orNone((name) => ({ name }), text);
 const agentName = (text: string) => (isCommand(text) ? text : oneOf(['codeact', ...AGENT_NAMES, 'acp:COMMAND'], text));
@@ -121,9 +85,7 @@ export const GROUPS: Record<string, Option[]> = {
     option(
       'agent NAME',
       'codeact (default), claude-code, codex, gemini or acp:COMMAND',
-      (text) => ({
-        agent: agentName(text),
-      }),
+      (text) => ({ agent: agentName(text) }),
       { words: ['codeact', ...AGENT_NAMES] },
     ),
     option('model NAME', 'provider/model, such as anthropic/claude-sonnet-4-5', (model) => ({ model }), {
@@ -165,18 +127,14 @@ export const GROUPS: Record<string, Option[]> = {
     option(
       'openhands-settings PATH',
       'a file or folder of OpenHands\' settings, or "none" (default: ~/.openhands)',
-      (text) => ({
-        openHandsSettings: orNone(String, text),
-      }),
+      (text) => ({ openHandsSettings: orNone(String, text) }),
     ),
   ],
   Limits: [
     option(
       'max-iterations N',
       `the most replies in a run, or "none" (default: ${DEFAULT_LIMITS.iterations})`,
-      (text) => ({
-        iterations: orNone(wholeNumber, text),
-      }),
+      (text) => ({ iterations: orNone(wholeNumber, text) }),
     ),
     option('max-budget USD', `the most that a run spends, or "none" (default: ${DEFAULT_LIMITS.budget})`, (text) => ({
       budget: orNone(amount, text),
@@ -267,9 +225,7 @@ export const GROUPS: Record<string, Option[]> = {
       'git-remote URL,token=NAME[,user=NAME][,push=BRANCH]',
       'let git use this token, which stays outside',
       'gitRemotes',
-      {
-        isQuiet: true,
-      },
+      { isQuiet: true },
     ),
     option('join-network NAME', "join the engine's network, which passes by the policy", (joinNetwork) => ({
       joinNetwork,
@@ -282,9 +238,7 @@ export const GROUPS: Record<string, Option[]> = {
     option(
       'repository-mcp on|off',
       "use the workspace's .mcp.json (default: on, unless there are approvals or rules, or hooks are off)",
-      (text) => ({
-        repositoryMcp: isOn(text),
-      }),
+      (text) => ({ repositoryMcp: isOn(text) }),
     ),
   ],
   Verification: [
@@ -348,18 +302,4 @@ export function addRunOptions(
     }
   }
   return command;
-}
-
-/** Adds one value to `choices`. `origin` says where it was written, for the error. */
-export function choose(choices: Choices, option: Option, written: string, origin: string): void {
-  const text = written.trim();
-  try {
-    if (text === '' || text.length > MAX_VALUE_CHARACTERS) {
-      throw new BadValue(`a value of 1 to ${MAX_VALUE_CHARACTERS} characters`);
-    }
-    Object.assign(choices, option.read(text, choices));
-  } catch (error) {
-    if (!(error instanceof BadValue)) throw error;
-    throw new UsageError(`${origin} takes ${error.message}${option.isQuiet ? '' : `, not "${shorten(text, 80)}"`}.`);
-  }
 }

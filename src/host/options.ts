@@ -30,3 +30,8 @@ export function positive(value: number, what: string, most = Number.MAX_SAFE_INT
 export function changed<Options extends object>(base: Options, changes: Partial<Options>): Options {
   return { ...base, ...Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined)) };
 }
+
+/** `max-budget`, `MAX_BUDGET` and `maxBudget` are one key. */
+export function plainKey(key: string): string {
+  return key.toLowerCase().replace(/[-_ ]/g, '');
+}

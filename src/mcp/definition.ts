@@ -1,8 +1,10 @@
 // One entry of `mcpServers`, in the spellings that the common clients use, made into one checked form.
 // No message here quotes a value, since any of them may be a key.
+
 import * as z from 'zod';
 import { isJsonObject, type JsonObject } from '../events/json.js';
 import { UsageError } from '../host/errors.js';
+import { plainKey } from '../host/options.js';
 import { shorten } from '../host/text.js';
 
 const MAX_SERVERS = 50;
@@ -74,7 +76,7 @@ const Entry = z.object({
   oauth: OAuth.optional(),
   type: z
     .preprocess(
-      (value) => plain(String(value)).replace('streamable', ''),
+      (value) => plainKey(String(value)).replace('streamable', ''),
       z.enum(['stdio', 'http', 'sse'], 'must be stdio, http or sse'),
     )
     .optional(),
@@ -85,7 +87,7 @@ const Entry = z.object({
 });
 
 const KEYS = new Map([
-  ...[...Object.keys(Entry.shape), 'enabled', 'disabled'].map((key) => [plain(key), key] as const),
+  ...[...Object.keys(Entry.shape), 'enabled', 'disabled'].map((key) => [plainKey(key), key] as const),
   ['transport', 'type'],
   ['serverurl', 'url'],
   ['httpurl', 'url'],
@@ -109,11 +111,6 @@ export interface Definitions {
   faults: string[];
 }
 
-/** `startup_timeout`, `StartupTimeout` and `startup-timeout` are one key. */
-export function plain(key: string): string {
-  return key.toLowerCase().replace(/[-_ ]/g, '');
-}
-
 export function readDefinitions(entries: unknown, source: string): Definitions {
   if (!isJsonObject(entries) || Object.keys(entries).length > MAX_SERVERS) {
     throw new UsageError(`${source} must have at most ${MAX_SERVERS} MCP servers, as { "NAME": { "command": … } }.`);
@@ -135,9 +132,9 @@ function readDefinition(name: string, entry: unknown): Definition | null | strin
   const known: JsonObject = {};
   const unknownKeys: string[] = [];
   for (const [written, value] of Object.entries(entry)) {
-    const key = KEYS.get(plain(written));
+    const key = KEYS.get(plainKey(written));
     if (key && value !== null && value !== '') known[key] = value;
-    if (!key && !PASSED_OVER.includes(plain(written))) unknownKeys.push(shorten(written, 40));
+    if (!key && !PASSED_OVER.includes(plainKey(written))) unknownKeys.push(shorten(written, 40));
   }
   const switches = z.object({ enabled: flag.default(true), disabled: flag.default(false) }).safeParse(known);
   if (!switches.success) return faultOf(switches.error);

@@ -1,7 +1,9 @@
 // The keys of an automation file that are flags of `run`. Its settings come from their one table, so a new one follows.
+
 import { resolve } from 'node:path';
 import type { Flags } from '../../api/setup.js';
-import { type Choices, choose, OPTIONS } from '../../choices/options.js';
+import { choose } from '../../choices/option.js';
+import { type Choices, OPTIONS } from '../../choices/options.js';
 import { BadValue } from '../../choices/values.js';
 import { MAX_ATTEMPTS } from '../../conversation/attempts/check.js';
 import { isBranchName } from '../../sandbox/egress/git-remote.js';

@@ -1,14 +1,13 @@
 // Reads the keys of a YAML map, each with its line, so that every refusal can say where the fault is.
+
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import { BadValue } from '../../choices/values.js';
 import { UsageError } from '../../host/errors.js';
+import { plainKey } from '../../host/options.js';
 import { shorten, withCommas } from '../../host/text.js';
 
 const MAX_ITEMS = 200;
 const MAX_CHARACTERS = 4096;
-
-/** `max-budget`, `MAX_BUDGET` and `maxBudget` are one key. */
-const plain = (key: string) => key.toLowerCase().replace(/[-_ ]/g, '');
 
 type Place = (node: unknown) => string;
 
@@ -47,7 +46,7 @@ export class Keys {
     this.#place = place;
     this.#start = start;
     for (const { key, value } of items) {
-      const name = known.find((each) => plain(each) === plain(String(key)));
+      const name = known.find((each) => plainKey(each) === plainKey(String(key)));
       if (!name) throw new UsageError(`${place(key)} ${unknownKey(String(key), known)}`);
       if (this.#entries.has(name)) throw new UsageError(`${place(key)} ${name} is set twice. Keep one.`);
       this.#entries.set(name, { key, value });
@@ -116,6 +115,6 @@ export class Keys {
 }
 
 function unknownKey(key: string, known: readonly string[]): string {
-  if (plain(key).endsWith('key')) return 'a key does not belong in this file. Put it in LLM_API_KEY.';
+  if (plainKey(key).endsWith('key')) return 'a key does not belong in this file. Put it in LLM_API_KEY.';
   return `there is no key "${shorten(key, 40)}" here. The keys are ${known.join(', ')}.`;
 }

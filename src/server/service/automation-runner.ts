@@ -1,10 +1,12 @@
 // Runs an automation's conversations as any others on this server: in its queue, where the console shows them.
+
 import { join } from 'node:path';
 import type { Flags } from '../../api/setup.js';
 import type { Definition } from '../../automation/definition/file.js';
 import type { Author, Changes, Runner } from '../../automation/runner.js';
 import { override } from '../../choices/choices.js';
-import { type Choices, choose, OPTIONS } from '../../choices/options.js';
+import { choose } from '../../choices/option.js';
+import { type Choices, OPTIONS } from '../../choices/options.js';
 import type { UserMessage } from '../../choices/text-file.js';
 import { checkApart } from '../../conversation/attempts/check.js';
 import type { Home } from '../../conversation/home.js';
