@@ -9,7 +9,9 @@ export const BIN = `${ROOT}bin/glovebox.js`;
 
 /** Starts `glovebox ARGS` in the workspace of a `scratch()`. `done` gives its exit code and all that it printed. */
 export function start(box, args, { env = {}, input } = {}) {
-  const child = spawn(process.execPath, [BIN, ...args], { cwd: box.workspace, env: { ...box.env, ...env } });
+  // A box may name a command that sets the scene and then becomes the rest of its arguments.
+  const [program, ...rest] = [...(box.prefix ?? []), process.execPath, BIN, ...args];
+  const child = spawn(program, rest, { cwd: box.workspace, env: { ...box.env, ...env } });
   onTestFinished(() => void child.kill('SIGKILL'));
   child.stdin.end(input);
   const output = {

@@ -10,8 +10,9 @@ export const fail = (status, error, headers = {}) => ({ status, error, headers }
 
 /**
  * Each request takes the next of `turns`, and past their end the model says "done". A turn is made by a function
- * above, or is `{ calls: [{ name, args | raw, id }], text, finish, usage, dropConnection }`, or is a function of the
- * model so far that gives one. Like a real provider it refuses a malformed history, and a prompt of more than
+ * above, or is `{ calls: [{ name, args | raw, id }], text, finish, usage, dropConnection, midway }`, or is a
+ * function of the model so far that gives one. The stream waits half-way until `midway()` resolves.
+ * Like a real provider it refuses a malformed history, and a prompt of more than
  * `window` tokens; a refused request takes no turn. `aside`, if given, answers the requests that offer no tools.
  */
 export async function scriptedModel(turns, { window = Number.POSITIVE_INFINITY, aside } = {}) {
@@ -85,7 +86,7 @@ function refuse(response, { status, error, headers }) {
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify({ error }));
 }
 
-function stream(response, body, turn, index) {
+async function stream(response, body, turn, index) {
   const calls = turn.calls?.map(({ name, args, raw, id }, position) => ({
     index: position,
     id: id ?? `call_${index}_${position}`,
@@ -103,5 +104,8 @@ function stream(response, body, turn, index) {
   const finish = turn.finish ?? (calls ? 'tool_calls' : 'stop');
   const closing = chunk({ choices: [{ index: 0, delta: {}, finish_reason: finish }] });
   const counts = body.stream_options?.include_usage ? chunk({ choices: [], usage: turn.usage }) : '';
-  response.end(`${opening}${closing}${counts}data: [DONE]\n\n`);
+  const whole = `${opening}${closing}${counts}data: [DONE]\n\n`;
+  const sent = turn.midway ? opening.length : 0;
+  if (turn.midway) await new Promise((written) => response.write(opening, written)).then(turn.midway);
+  response.end(whole.slice(sent));
 }
