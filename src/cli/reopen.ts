@@ -17,7 +17,11 @@ import { UsageError } from '../host/errors.js';
 import { isNamedAgent } from '../interop/acp/names.js';
 
 export async function choicesToResume(home: Home, id: string, flags: Flags): Promise<Choices> {
-  refuseChild(await home.find(id), 'Resume');
+  const summary = await home.find(id);
+  refuseChild(summary, 'Resume');
+  if (summary.lastSeq === 0 && !summary.isOwned) {
+    throw new UsageError(`${id} was cut off before it began, and did nothing. Start it again with \`glovebox run\`.`);
+  }
   const given = fromFlags(flags);
   const earlier = await home.settings(id);
   if (!earlier) {

@@ -10,6 +10,7 @@ import { fitArguments } from '../tools/fit-arguments.js';
 import { type Tool, type ToolContext, ToolError, type ToolResult } from '../tools/tool.js';
 import { clear, waitForAnswer } from './calls/approval.js';
 import { faultInImages, storeImages } from './calls/pictures.js';
+import { removeHalfWritten } from './calls/half-written.js';
 import { Suspended } from './delegation/lineage.js';
 import type { Outcome, PendingCall } from './folds/story.js';
 import type { Log } from './log.js';
@@ -76,6 +77,7 @@ async function carryOut(tool: Tool, action: Action, pending: PendingCall, run: R
     // A sub-agent's run ends by the same signal, and must be left to close its log.
     return await (action.kind === 'delegate' ? work : unlessAborted(work, signal, GRACE_MS));
   } catch (error) {
+    if (error instanceof GuestLost && !signal.aborted) await removeHalfWritten(action, run);
     return resultOfError(error, signal);
   }
 }

@@ -5,6 +5,7 @@ import type { ToolSpec } from '../events/reply.js';
 import { SCRATCH_WORKSPACE } from '../host/left-out.js';
 import type { Tool } from '../tools/tool.js';
 import { gatherTools } from './calls/toolset.js';
+import { removeHalfWritten } from './calls/half-written.js';
 import { gatherSubagents } from './delegation/lineage.js';
 import type { Outcome } from './folds/story.js';
 import type { Run } from './run.js';
@@ -17,6 +18,8 @@ export async function prepare(run: Run, agent: Agent): Promise<Outcome | undefin
   agent.model?.warmUp();
   agent.tools.forEach(specOf);
   await unlessAborted(startSandbox(run), signal);
+  const { unfinished } = run.log.state;
+  if (unfinished) await removeHalfWritten(unfinished, run);
   // Before the tools are gathered, since it may install an MCP server.
   const outcome = await repository.setUp(run);
   if (outcome) return outcome;

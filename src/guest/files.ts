@@ -1,7 +1,7 @@
 // Paths are joined as text and never tidied: only the kernel knows where `link/..` leads.
 import { constants, type Dirent, type Stats } from 'node:fs';
 import * as fs from 'node:fs/promises';
-import { dirname, isAbsolute } from 'node:path';
+import { basename, dirname, isAbsolute } from 'node:path';
 import type { Channel } from '../protocol/channel.js';
 import type { RequestOf } from '../protocol/requests.js';
 
@@ -60,6 +60,18 @@ export async function remove({ path }: RequestOf<'remove'>): Promise<void> {
   await fs.unlink(path).catch(undefinedIfMissing);
 }
 
+export async function removeDrafts({ path }: RequestOf<'remove_drafts'>): Promise<void> {
+  const target = await followLinks(path);
+  const folder = dirname(target);
+  const drafts = (await fs.readdir(folder)).filter((name) => name.startsWith(draftPrefix(target)));
+  for (const name of drafts) await fs.unlink(`${folder}/${name}`);
+}
+
+/** It names the file, so that the draft of a write to another is left alone, and is short enough for any name. */
+function draftPrefix(target: string): string {
+  return `.glovebox-draft-${[...basename(target)].slice(0, 40).join('')}-`;
+}
+
 export async function write({ path, size, mode }: RequestOf<'write'>, channel: Channel): Promise<void> {
   const bytes = Buffer.concat(await channel.toArray());
   if (bytes.length !== size) throw failure('EIO', 'the content did not arrive whole');
@@ -95,7 +107,7 @@ async function followLinks(path: string): Promise<string> {
 }
 
 async function replace(target: string, bytes: Buffer, old?: Stats, mode = old?.mode): Promise<void> {
-  const temporary = `${dirname(target)}/.glovebox-${Math.random().toString(36).slice(2)}`;
+  const temporary = `${dirname(target)}/${draftPrefix(target)}${Math.random().toString(36).slice(2)}`;
   const file = await fs.open(temporary, 'wx', mode === undefined ? 0o666 : 0o600);
   try {
     await file.writeFile(bytes);

@@ -4,7 +4,7 @@ import type { Channel } from '../protocol/channel.js';
 import { Multiplexer } from '../protocol/multiplexer.js';
 import type { Answer, Request } from '../protocol/requests.js';
 import { connectInside, connectToSocket, listenForEgress } from './egress.js';
-import { list, read, remove, stat, write } from './files.js';
+import { list, read, remove, removeDrafts, stat, write } from './files.js';
 import { listening } from './listening.js';
 import { endAllProcesses, exec } from './processes.js';
 import { runtimeCommand } from './runtime.js';
@@ -79,6 +79,8 @@ async function serve(request: Request, channel: Channel, host: Multiplexer): Pro
       return list(request);
     case 'remove':
       return remove(request);
+    case 'remove_drafts':
+      return removeDrafts(request);
   }
 }
 

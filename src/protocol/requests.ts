@@ -31,7 +31,8 @@ export type Request =
   /** The channel carries exactly `size` bytes. With fewer, nothing is written. `mode` is for a new file. */
   | { op: 'write'; path: string; size: number; mode?: number }
   | { op: 'list'; path: string; limit: number }
-  | { op: 'remove'; path: string };
+  | { op: 'remove'; path: string }
+  | { op: 'remove_drafts'; path: string };
 
 export type RequestOf<Op extends Request['op']> = Extract<Request, { op: Op }>;
 

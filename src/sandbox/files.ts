@@ -70,6 +70,12 @@ export class Files {
     await guest.ask({ op: 'write', path: this.resolve(path), size: bytes.length, mode }, z.null(), { input: bytes });
   }
 
+  /** @internal Removes what a `write` of this path has left, if the sandbox ended in the middle of it. */
+  async removeDrafts(path: string): Promise<void> {
+    const guest = await this.#guest();
+    await guest.ask({ op: 'remove_drafts', path: this.resolve(path) }, z.null());
+  }
+
   /** The first `limit` entries by name. Links among them are not followed. */
   async list(path: string, limit = DEFAULT_ENTRIES): Promise<Listing> {
     const guest = await this.#guest();

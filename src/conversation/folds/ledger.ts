@@ -31,6 +31,8 @@ export interface Ledger {
   lastEffect: number;
   lastEffectStart: number;
   isHavingEffect: boolean;
+  /** The latest action, while it may have stopped half-way and the agent has not replied since. */
+  unfinished?: Action;
   /** The sub-agents that may be changing files now. */
   childrenAtWork: Set<string>;
   /** Since when there have been no checkpoints, if they are off or have failed. */
@@ -63,6 +65,7 @@ export function foldLedger(ledger: Ledger, event: Event): void {
   ledger.seq = event.seq;
   foldChildren(ledger, event);
   foldAgentSession(ledger, event);
+  foldUnfinished(ledger, event);
   switch (event.type) {
     case 'settings':
       if (JSON.stringify(event.settings.model) !== JSON.stringify(ledger.settings?.model)) ledger.learntWindows.clear();
@@ -112,6 +115,12 @@ export function foldLedger(ledger: Ledger, event: Event): void {
       ledger.unreadable.push(event.seq);
       break;
   }
+}
+
+function foldUnfinished(ledger: Ledger, event: Event): void {
+  if (event.type === 'action') ledger.unfinished = event.action;
+  const hasEnded = event.type === 'observation' && event.observation.kind !== 'error';
+  if (hasEnded || event.type === 'reply') ledger.unfinished = undefined;
 }
 
 function foldAgentSession(ledger: Ledger, event: Event): void {

@@ -33,6 +33,7 @@ export async function ordeal(user, { seed, least }) {
     for (const phase of outcome.kills) spread[phase]++;
     for (const kind of outcome.cutOff) cutOff[kind]++;
     kills += outcome.kills.length;
+    if (kills < least) console.log(`Seed ${seed + runs} has passed: ${kills} kills so far.`);
   }
   const listed = (counts) => Object.entries(counts).map(([name, count]) => `${name} ${count}`).join(', ');
   console.log(`Seed ${seed}: ${kills} kills in ${runs} runs: ${listed(spread)}.\nOutcome unknown: ${listed(cutOff)}.`);
