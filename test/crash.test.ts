@@ -1,12 +1,13 @@
 // The real process, really killed.
 import { existsSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Home } from '../src/conversation/home.js';
 import { Database } from '../src/store/database.js';
 import { glovebox, modelFlags, runScript, start, until } from './support/cli.js';
 import { scratch } from './support/scratch.js';
-import { say, scriptedModel, sh } from './support/scripted-model.js';
+import { edit, say, scriptedModel, sh } from './support/scripted-model.js';
+import { digest } from './support/store-cases.js';
 
 const run = (box, model, ...args) => start(box, ['run', 'Do it.', ...modelFlags(model), '--json', ...args]);
 const ofType = (events, type) => events.filter((event) => event.type === type);
@@ -37,27 +38,26 @@ test.each(['bubblewrap', 'local'])('killed in a command, on %s: it stops, and is
   expect(ofType(log, 'observation')).toHaveLength(3);
 });
 
-test('killed again and again at seeded points, it loses no printed event and runs nothing twice', async () => {
+test('the draft of an edit that was cut off is removed, and no other file', async () => {
+  const box = scratch({ notes: 'old\n', '.glovebox-draft-other-1': '' });
+  const model = await scriptedModel([edit('str_replace', 'notes', { old_str: 'old', new_str: 'new' })]);
+  const { id, events } = await run(box, model).done;
+  // As a kill between the draft and its rename leaves things. The seeded kills meet that moment only by chance.
+  const { seq } = ofType(events(), 'action')[0];
+  const database = await Database.open(join(box.env.GLOVEBOX_HOME, 'glovebox.db'));
+  database.exec(`DELETE FROM events WHERE seq > ${seq};
+    UPDATE conversations SET last_seq = ${seq}, digest = json_set(digest, '$.status', 'running')`);
+  database.close();
+  box.sh('mv notes .glovebox-draft-notes-1; echo old > notes');
+  expect((await glovebox(box, 'resume', id())).code).toBe(0);
+  expect(box.sh('LC_ALL=C ls -A; cat notes')).toBe('.glovebox-draft-other-1\nnotes\nold\n');
+});
+
+test('a conversation that was cut off before its first event says so', async () => {
   const box = scratch();
-  const model = await scriptedModel(Array.from({ length: 60 }, (_, k) => sh(`echo ${k} >> steps`)));
-  const printed = [];
-  let current = run(box, model);
-  for (const count of fc.sample(fc.integer({ min: 1, max: 12 }), { seed: 5, numRuns: 6 })) {
-    const { child, output, done } = current;
-    child.stdout.on('data', () => output.events().length >= count && child.kill('SIGKILL'));
-    printed.push(...(await done).events());
-    current = start(box, ['resume', printed[0].conversation, '--json']);
-  }
-  expect((await current.done).code).toBe(0);
-  const log = (await glovebox(box, 'log', printed[0].conversation, '--json')).events();
-  for (const event of printed) expect(log[event.seq - 1]).toEqual(event);
-  const done = box.text('steps').trim().split('\n');
-  expect(new Set(done).size).toBe(done.length);
-  expect(done.at(-1)).toBe('59');
-  const ids = (type) => ofType(log, type).map(({ callId }) => callId);
-  expect(ids('observation')).toEqual(expect.arrayContaining(ids('action')));
-  expect(new Set(ids('observation')).size).toBe(ids('observation').length);
-  expect(model.violations).toEqual([]);
+  await using home = await Home.open({ env: box.env });
+  await (await home.store.create('c', digest)).release();
+  expect((await glovebox(box, 'resume', 'c')).stderr).toMatch(/cut off before it began.*`glovebox run`/);
 });
 
 test('a last write that a power cut tore is dropped, the rest loads, and the log says so', async () => {

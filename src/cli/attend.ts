@@ -5,7 +5,8 @@ import type { UserMessage } from '../choices/text-file.js';
 import type { ApprovalRequest, Approve } from '../conversation/calls/approval.js';
 import type { Conversation, RunResult } from '../conversation/conversation.js';
 import { askerOf, wholeAction } from '../events/action-text.js';
-import { GloveboxError } from '../host/errors.js';
+import { explanationOf, GloveboxError } from '../host/errors.js';
+import { StoreFailure } from '../store/refusals.js';
 import { EXIT } from './exit-status.js';
 import { complain, outputClosed, printJson } from './output.js';
 import { nextStep, testWarning } from './views/closing.js';
@@ -25,8 +26,11 @@ export async function attend(conversation: Attended, message: UserMessage | unde
     // The account shows a request as it is logged, which may have been in an earlier run or on another screen.
     const isShown = (request: ApprovalRequest) => process.stdout.isTTY && account?.lastRequest === request.seq;
     const approve = process.stdin.isTTY && process.stderr.isTTY ? askAtTerminal(conversation, isShown) : undefined;
-    const result = await conversation.run({ signal, approve, stopSandbox: true });
-    if (result.status === 'failed' && !(result.error instanceof GloveboxError)) throw result.error;
+    const result = await conversation.run({ signal, approve, stopSandbox: true }).catch((error: unknown) => {
+      if (!(error instanceof StoreFailure)) throw error;
+      throw new GloveboxError(`${error.message}\n${nextStep(conversation.id, 'failed')}`, { cause: error });
+    });
+    if (result.status === 'failed' && !explanationOf(result.error)) throw result.error;
 
     if (result.request && result.status === 'waiting' && account?.lastRequest !== result.request.seq) {
       complain(describe(result.request));

@@ -1,7 +1,7 @@
 // The command line: reads the arguments, loads the one command that they name, and turns its end into an exit status.
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { GloveboxError, messageOf, UsageError } from '../host/errors.js';
+import { explanationOf, messageOf, UsageError } from '../host/errors.js';
 import { packageFile } from '../host/folders.js';
 import { addEvalCommands } from './eval-commands.js';
 import { EXIT } from './exit-status.js';
@@ -267,8 +267,8 @@ command(
 function statusOf(error: unknown): number {
   // Commander has printed its own message.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.finished : EXIT.usage;
-  if (error instanceof GloveboxError) complain(error.message);
-  else complain(`${messageOf(error)}\nThis was not expected. Run it again with GLOVEBOX_DEBUG=1, and report it.`);
+  const advice = 'This was not expected. Run it again with GLOVEBOX_DEBUG=1, and report it.';
+  complain(explanationOf(error) ?? `${messageOf(error)}\n${advice}`);
   if (process.env.GLOVEBOX_DEBUG) console.error(error);
   return error instanceof UsageError ? EXIT.usage : EXIT.failed;
 }

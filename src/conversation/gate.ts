@@ -9,8 +9,8 @@ import { GuestError, GuestLost } from '../sandbox/guest.js';
 import { fitArguments } from '../tools/fit-arguments.js';
 import { type Tool, type ToolContext, ToolError, type ToolResult } from '../tools/tool.js';
 import { clear, waitForAnswer } from './calls/approval.js';
-import { faultInImages, storeImages } from './calls/pictures.js';
 import { removeHalfWritten } from './calls/half-written.js';
+import { faultInImages, storeImages } from './calls/pictures.js';
 import { Suspended } from './delegation/lineage.js';
 import type { Outcome, PendingCall } from './folds/story.js';
 import type { Log } from './log.js';
@@ -53,6 +53,8 @@ export async function perform(pending: PendingCall, run: Run): Promise<Outcome |
     return undefined;
   }
 
+  // A sandbox that cannot come back ends the run here, while it is still certain that the action has not run.
+  if (action.kind !== 'finish') await unlessAborted(run.sandbox.start(), signal);
   await run.checkpointer.settle(signal);
   signal.throwIfAborted();
   if (!pending.isDelegation) log.record({ type: 'action', callId, action });

@@ -13,7 +13,8 @@ export function recover(log: Log): void {
   }
   closePendingCalls(log);
   if (status === 'running') {
-    const message = `The run was cut off after event ${seq}: its process was killed, or the machine stopped.`;
+    const causes = 'its process was killed, the machine stopped, or the log could not be written';
+    const message = `The run was cut off after event ${seq}: ${causes}.`;
     log.record({ type: 'run_ended', status: 'interrupted', message });
   }
 }

@@ -8,7 +8,20 @@ export class UsageError extends GloveboxError {
   override name = 'UsageError';
 }
 
+/** All that the user needs to be told. Undefined for an error that is a fault of ours. */
+export function explanationOf(error: unknown): string | undefined {
+  if (error instanceof GloveboxError || isDiskFull(error)) return messageOf(error);
+  if (!['EROFS', 'EACCES'].includes(codeOf(error) ?? '')) return undefined;
+  return `${messageOf(error)}. Check its permissions, and that its disk is not read-only.`;
+}
+
+/** Any write can meet it. By the words, because the limit on file watchers has the same code. */
+function isDiskFull(error: unknown): error is Error {
+  return error instanceof Error && /^(ENOSPC: no space left|EDQUOT: )/.test(error.message) && 'syscall' in error;
+}
+
 export function messageOf(error: unknown): string {
+  if (isDiskFull(error)) return `The disk is full (${error.message}). Free some disk space and try again.`;
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -5,7 +5,9 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { codeOf, GloveboxError, messageOf } from '../host/errors.js';
+import { adviceFor, refuseIfCutShort } from './advice.js';
 import { MIGRATIONS } from './migrations.js';
+import { StoreFailure } from './refusals.js';
 
 const WAIT_FOR_LOCK_MS = 15_000;
 const WAIT_FOR_READERS_MS = 2000;
@@ -34,15 +36,16 @@ function openDriver(path: string): Driver {
 }
 
 export class Database {
-  #path: string;
+  readonly path: string;
   #driver: Driver;
   #statements = new Map<string, Statement>();
 
   private constructor(path: string) {
-    this.#path = path;
+    this.path = path;
     this.#driver = this.#explained(() => {
       // The log holds the user's code, so nobody else may read it.
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      refuseIfCutShort(path);
       if (!existsSync(path)) closeSync(openSync(path, 'a', 0o600));
       return openDriver(path);
     });
@@ -130,7 +133,7 @@ export class Database {
     const version = row?.user_version ?? 0;
     if (version <= MIGRATIONS.length) return version;
     throw new GloveboxError(
-      `The store ${this.#path} has format ${version}, from a newer Glovebox; this one reads up to ` +
+      `The store ${this.path} has format ${version}, from a newer Glovebox; this one reads up to ` +
         `${MIGRATIONS.length}. Nothing was changed. Upgrade Glovebox.`,
     );
   }
@@ -162,16 +165,7 @@ export class Database {
 
   #failure(error: unknown): GloveboxError {
     const cause = error instanceof z.ZodError ? 'a row is malformed' : messageOf(error);
-    const advice = adviceFor(`${codeOf(error)} ${cause}`);
-    return new GloveboxError(`The store ${this.#path} cannot be used: ${cause}. ${advice}`, { cause: error });
+    const advice = adviceFor(`${codeOf(error)} ${cause}`, this.path);
+    return new StoreFailure(`The store ${this.path} cannot be used: ${cause}. ${advice}`, { cause: error });
   }
-}
-
-function adviceFor(cause: string): string {
-  if (/full|ENOSPC|I\/O/i.test(cause)) return 'Free some disk space and try again; all that was logged is safe.';
-  if (/locked|busy/i.test(cause)) return 'Another program is holding it. Close that program and try again.';
-  if (/malformed|not a database|corrupt/i.test(cause)) {
-    return 'It is damaged. Restore it from a backup, try `sqlite3 FILE .recover`, or move it away to start afresh.';
-  }
-  return 'Check its permissions, or set GLOVEBOX_HOME to a folder that you can write to.';
 }

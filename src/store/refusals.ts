@@ -7,6 +7,9 @@ export function noSuchConversation(id: string): UsageError {
   return new UsageError(`There is no conversation ${id}. \`glovebox list\` shows those that exist.`);
 }
 
+/** The database could not be read or written. What it had taken before is still there. */
+export class StoreFailure extends GloveboxError {}
+
 export class InUse extends GloveboxError {}
 
 export function inUse(id: string, owner: Owner): InUse {

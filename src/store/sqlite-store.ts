@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Event } from '../events/events.js';
 import { parseJson } from '../events/json.js';
 import type { Database } from './database.js';
-import { LEASE_MS, liveOwner, thisProcess } from './owner.js';
+import { LEASE_MS, liveOwner, type Owner, thisProcess } from './owner.js';
 import type { Records } from './records.js';
 import { inUse, lostLease, noSuchConversation, notNext } from './refusals.js';
 import { type SharedDatabase, shareDatabase } from './shared-database.js';
@@ -21,6 +21,7 @@ import {
   type Summary,
 } from './store.js';
 import { readEvent } from './stored-event.js';
+import { isUnreleased, release } from './unreleased.js';
 
 const ConversationRow = z.object({
   id: z.string(),
@@ -87,7 +88,7 @@ class SqliteStore implements Store {
   async acquire(id: string): Promise<Lease> {
     return this.#database.transaction(() => {
       const row = this.#row(id);
-      const owner = liveOwner(row.owner, row.expires);
+      const owner = this.#ownerOf(row);
       if (owner) throw inUse(id, owner);
       this.#database.run(
         'UPDATE conversations SET owner = ?, epoch = epoch + 1, expires = ? WHERE id = ?',
@@ -107,7 +108,7 @@ class SqliteStore implements Store {
       created: row.created,
       updated: row.updated,
       lastSeq: row.last_seq,
-      isOwned: liveOwner(row.owner, row.expires) !== undefined,
+      isOwned: this.#ownerOf(row) !== undefined,
     }));
   }
 
@@ -146,6 +147,10 @@ class SqliteStore implements Store {
 
   async close(): Promise<void> {
     this.#release();
+  }
+
+  #ownerOf({ id, epoch, owner, expires }: z.infer<typeof ConversationRow>): Owner | undefined {
+    return isUnreleased(this.#database, id, epoch) ? undefined : liveOwner(owner, expires);
   }
 
   #row(id: string): z.infer<typeof ConversationRow> {
@@ -202,8 +207,7 @@ class SqliteLease implements Lease {
   }
 
   async release(): Promise<void> {
-    const sql = 'UPDATE conversations SET owner = NULL, epoch = epoch + 1 WHERE id = ? AND epoch = ?';
-    this.#database.run(sql, this.#id, this.#epoch);
+    release(this.#database, this.#id, this.#epoch);
   }
 
   async deleteConversation(): Promise<void> {

@@ -69,6 +69,12 @@ export async function startService(place: Place, access: ServiceSpec['access'], 
 }
 
 export function gitFailed(said: string): CheckpointsUnavailable {
+  if (/bad (tree )?object|not a tree object|unable to read (tree )?\(?[0-9a-f]{40}|is corrupt/.test(said)) {
+    return new CheckpointsUnavailable(
+      `A checkpoint is missing from Glovebox's state folder, or damaged (${said.trim().slice(-200)}). ` +
+        'The workspace and the log are not affected. To have it back, restore a backup.',
+    );
+  }
   return new CheckpointsUnavailable(
     `The checkpoints could not be read or written: ${said.trim().slice(-1000)}\n` +
       "Check that git is 2.34 or later, and that Glovebox's state folder is whole and its disk has room.",

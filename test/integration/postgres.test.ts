@@ -3,6 +3,7 @@ import { MIGRATIONS } from '../../src/store/postgres/migrations.js';
 import { openPostgresStore } from '../../src/store/postgres/store.js';
 import { start, until } from '../support/cli.js';
 import { DATABASE_PASSWORD, lossyRoute, startPostgres } from '../support/postgres.js';
+import { expectRefusal } from '../support/refusals.js';
 import { scratch } from '../support/scratch.js';
 import { scriptedModel, sh } from '../support/scripted-model.js';
 import { batch, digest, messages, storeCases } from '../support/store-cases.js';
@@ -91,7 +92,12 @@ test('many who start at once migrate once, and a newer format is refused', async
   await Promise.all(Array.from({ length: 8 }, (_, index) => open(`${url}&application_name=replica${index}`)));
   expect(await postgres.query(url, 'SELECT FROM migrations')).toHaveLength(MIGRATIONS.length);
   await postgres.query(url, 'INSERT INTO migrations (version) VALUES (99)');
-  await expect(open(url)).rejects.toThrow('format 99, from a newer Glovebox');
+  const box = scratch();
+  for (const args of [['list'], ['serve', '--port', '0']]) {
+    const refusal = await start(box, args, { env: { GLOVEBOX_DATABASE_URL: url } }).done;
+    expectRefusal(refusal, /format 99, from a newer Glovebox.*Nothing was changed. Upgrade/);
+  }
+  expect(await postgres.query(url, 'SELECT FROM migrations')).toHaveLength(MIGRATIONS.length + 1);
 });
 
 test('a run hears a stop from another process', async () => {

@@ -6,6 +6,11 @@ export const sh = (command, more = {}) => call('terminal', { command, ...more })
 export const edit = (command, path, more = {}) => call('file_editor', { command, path, ...more });
 export const together = (...turns) => ({ calls: turns.flatMap(({ calls }) => calls) });
 export const say = (text) => ({ text });
+/** For a run that may lose a reply: the turn is chosen by how many results the request holds, not counting "not run". */
+export function byProgress(turns) {
+  const isResult = (message) => message.role === 'tool' && !textOf(message).startsWith('[not run');
+  return Array(100).fill(({ requests }) => turns[requests.at(-1).body.messages.filter(isResult).length] ?? say('done'));
+}
 export const fail = (status, error, headers = {}) => ({ status, error, headers });
 
 /**

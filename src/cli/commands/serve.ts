@@ -43,10 +43,7 @@ export default async function serve(flags: ServeFlags): Promise<number> {
   delete process.env.GLOVEBOX_METRICS_TOKEN;
   delete process.env.GLOVEBOX_SECRET_KEY;
   delete process.env.GLOVEBOX_OIDC_CLIENT_SECRET;
-  const server = await bundle.startServer(options).catch((error: unknown) => {
-    if (!(error instanceof bundle.GloveboxError)) throw error;
-    throw new (error instanceof bundle.UsageError ? UsageError : GloveboxError)(error.message);
-  });
+  const server = await bundle.startServer(options).catch(throwAsOurs);
   // One conversation's fault must not end the others.
   process.removeAllListeners('uncaughtException');
   process.on('uncaughtException', server.service?.reportFault ?? ((error) => options.report(error.message)));
@@ -55,7 +52,7 @@ export default async function serve(flags: ServeFlags): Promise<number> {
   const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   // Logs are shipped and kept, so they get no sign-in link.
   if (options.log) logJson({ event: 'listening', url: server.url, role: options.role });
-  else await announce(server, options);
+  else await announce(server, options).catch(throwAsOurs);
   for (const message of warningsOn(server, options)) {
     if (options.log) logJson({ event: 'warning', message }, 'warn');
     else complain(message);
@@ -68,6 +65,12 @@ export default async function serve(flags: ServeFlags): Promise<number> {
   process.on('SIGINT', hurry).on('SIGTERM', hurry);
   await server.close();
   return EXIT.finished;
+}
+
+/** The server's bundle has classes of its own. */
+function throwAsOurs(error: unknown): never {
+  if (!(error instanceof bundle.GloveboxError)) throw error;
+  throw new (error instanceof bundle.UsageError ? UsageError : GloveboxError)(error.message);
 }
 
 async function announce(

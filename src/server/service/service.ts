@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { ConversationPage, ListFrame, ListQuery } from '../../api/conversations.js';
 import type { Flags, Stored } from '../../api/setup.js';
 import { Home } from '../../conversation/home.js';
-import { GloveboxError } from '../../host/errors.js';
+import { explanationOf, GloveboxError } from '../../host/errors.js';
 import { ownVersion } from '../../host/version.js';
 import { parseBaseUrl } from '../../model/options.js';
 import { parseModelName } from '../../model/providers.js';
@@ -258,8 +258,7 @@ export class Service {
   }
 
   reportFault = (error: unknown): void => {
-    const isExpected = error instanceof GloveboxError;
-    const text = error instanceof Error ? ((isExpected ? error.message : error.stack) ?? error.message) : String(error);
+    const text = explanationOf(error) ?? (error instanceof Error ? (error.stack ?? error.message) : String(error));
     this.monitor.metrics.faults.inc();
     this.options.report(this.redact(text));
   };

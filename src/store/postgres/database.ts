@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import * as z from 'zod';
 import { codeOf, GloveboxError, messageOf, UsageError } from '../../host/errors.js';
+import { StoreFailure } from '../refusals.js';
 import { MIGRATIONS } from './migrations.js';
 
 const POOL_SIZE = 10;
@@ -16,6 +17,11 @@ const ANSWER_MS = 60_000;
 /** SQLSTATEs: a lost connection, a server that is stopping, starting or full, a standby, and a clash of transactions. */
 const PASSING = /^(08...|57P0[1235]|53300|25006|40001|40P01)$/;
 const NO_SUCH_TABLE = '42P01';
+/** By SQLSTATE: a full disk, and a database that takes no writes. */
+const ADVICE: Record<string, string> = {
+  '53100': 'Free some space on its disk and try again; all that was logged is safe.',
+  '25006': 'Let it take writes, or name the primary in GLOVEBOX_DATABASE_URL.',
+};
 
 export type Value = string | number | boolean | null | Uint8Array | readonly Value[];
 
@@ -128,9 +134,8 @@ export class Database {
   #failure(error: unknown): GloveboxError {
     const said = messageOf(error) || codeOf(error) || 'no answer';
     const cause = secretsIn(this.#url).reduce((text, secret) => text.replaceAll(secret, '…'), said);
-    return new GloveboxError(
-      `The PostgreSQL database cannot be used: ${cause}. Check that it is up, and what GLOVEBOX_DATABASE_URL names.`,
-    );
+    const advice = ADVICE[codeOf(error) ?? ''] ?? 'Check that it is up, and what GLOVEBOX_DATABASE_URL names.';
+    return new StoreFailure(`The PostgreSQL database cannot be used: ${cause}. ${advice}`);
   }
 }
 

@@ -16,14 +16,13 @@ const SIGNS = {
   verification: END,
 };
 
-/** Kills `user`'s process at least `least` times, in as many runs as that takes. Prints where the kills fell. */
+/** Kills `user`'s process at least `least` times, in as many runs as that takes. Prints where the kills have fallen. */
 export async function ordeal(user, { seed, least }) {
   const { files, diff } = await runThrough(user, []);
   const spread = Object.fromEntries(PHASE_NAMES.map((phase) => [phase, 0]));
   const cutOff = { 'commands that never began': 0, 'commands under way': 0, edits: 0 };
   let kills = 0;
-  let runs = 0;
-  for (; kills < least; runs++) {
+  for (let runs = 0; kills < least; runs++) {
     const outcome = await runThrough(user, pointsOf(seed + runs)).catch((error) => {
       error.message = `With GLOVEBOX_CRASH_SEED=${seed + runs}: ${error.message}`;
       throw error;
@@ -33,11 +32,16 @@ export async function ordeal(user, { seed, least }) {
     for (const phase of outcome.kills) spread[phase]++;
     for (const kind of outcome.cutOff) cutOff[kind]++;
     kills += outcome.kills.length;
-    if (kills < least) console.log(`Seed ${seed + runs} has passed: ${kills} kills so far.`);
+    const seeds = `Seeds ${seed} to ${seed + runs}`;
+    console.log(`${seeds}: ${kills} kills: ${listed(spread)}.\nOutcome unknown: ${listed(cutOff)}.`);
   }
-  const listed = (counts) => Object.entries(counts).map(([name, count]) => `${name} ${count}`).join(', ');
-  console.log(`Seed ${seed}: ${kills} kills in ${runs} runs: ${listed(spread)}.\nOutcome unknown: ${listed(cutOff)}.`);
   return { files, spread };
+}
+
+function listed(counts) {
+  return Object.entries(counts)
+    .map(([name, count]) => `${name} ${count}`)
+    .join(', ');
 }
 
 async function runThrough(user, points) {
@@ -53,7 +57,10 @@ async function runThrough(user, points) {
 
   function watchOnce(folder, onChange) {
     if (watchers.has(folder) || !existsSync(folder)) return;
-    watchers.set(folder, watch(folder, (_kind, name) => onChange(name ?? '')));
+    watchers.set(
+      folder,
+      watch(folder, (_kind, name) => onChange(name ?? '')),
+    );
   }
 
   run.acknowledge = (event) => {

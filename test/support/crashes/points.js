@@ -29,7 +29,11 @@ export const PHASE_NAMES = Object.keys(PHASES);
 export function pointsOf(seed) {
   const between = PHASE_NAMES.slice(1, -1);
   const pointIn = (phase) =>
-    fc.record({ phase: fc.constant(phase), count: fc.integer({ min: 1, max: PHASES[phase][0] }), wait: fc.nat(PHASES[phase][1]) });
+    fc.record({
+      phase: fc.constant(phase),
+      count: fc.integer({ min: 1, max: PHASES[phase][0] }),
+      wait: fc.nat(PHASES[phase][1]),
+    });
   const points = fc
     .shuffledSubarray(between, { minLength: between.length })
     .chain((order) => fc.tuple(...[STORE_CREATION, ...order, END].map(pointIn)));

@@ -10,7 +10,10 @@ export const FILES = { '.gitignore': `${TALLY}\n`, 'lines.txt': 'last\n', 'journ
 export const SETTINGS = { 'condenser-max-size': '10', verify: 'test -s remarks.txt' };
 
 /** No part may be done twice: it would fail, or leave a line too many. `isDone` is a command that tells. */
-const append = (line) => ({ command: `sleep .03; echo ${line} >> journal.txt`, isDone: `grep -qx ${line} journal.txt` });
+const append = (line) => ({
+  command: `sleep .03; echo ${line} >> journal.txt`,
+  isDone: `grep -qx ${line} journal.txt`,
+});
 const insert = (line) => ({
   turn: edit('insert', 'lines.txt', { insert_line: 0, new_str: line }),
   isDone: `grep -qx ${line} lines.txt`,
@@ -41,7 +44,8 @@ export async function sensibleModel({ onRequest, onStream }) {
     const steps = stepsFor(texts.some((text) => text.includes(REMARK)) ? [REMARK] : []);
     const { step, part, isInDoubt } = nextIn(messages);
     if (step === STEPS) return call('finish', { message: 'Done.' });
-    if (isInDoubt) return turnOf({ command: `${steps[step][part].isDone} && echo YES || echo NO` }, `look_${step}_${part}`);
+    if (isInDoubt)
+      return turnOf({ command: `${steps[step][part].isDone} && echo YES || echo NO` }, `look_${step}_${part}`);
     return together(...steps[step].map((each, at) => at >= part && turnOf(each, `do_${step}_${at}`)).filter(Boolean));
   }
 

@@ -13,7 +13,10 @@ export async function atCommandLine(run) {
   if (!run.id && run.kills.length > 0) {
     const listed = await glovebox(box, 'list', '--json');
     expect(listed.code, listed.stderr).toBe(0);
-    run.id = listed.events().flat().find(({ lastSeq }) => lastSeq > 0)?.id;
+    run.id = listed
+      .events()
+      .flat()
+      .find(({ lastSeq }) => lastSeq > 0)?.id;
   }
   const args = run.id ? ['resume', run.id] : ['run', TASK, ...modelFlags(model), ...FLAGS];
   const { child, output, done } = start(box, [...args, '--json']);
@@ -74,7 +77,9 @@ async function attend(api, run, child) {
     const begun = conversations.find(({ title }) => title === TASK);
     const settings = { workspace: run.box.workspace, ...SETTINGS };
     const isLeft = begun?.status === 'idle';
-    run.id = (isLeft ? await api.run(begun.id) : (begun ?? (await api.create({ settings, message: { text: TASK } })))).id;
+    run.id = (
+      isLeft ? await api.run(begun.id) : (begun ?? (await api.create({ settings, message: { text: TASK } })))
+    ).id;
   }
   await new Promise((resolve, reject) => {
     let ending;

@@ -1,8 +1,8 @@
 // Kills at seeded points all through a run. GLOVEBOX_MATRIX makes it 500 of each, and GLOVEBOX_CRASH_SEED chooses them.
 import { expect, test } from 'vitest';
-import { ordeal } from './support/crashes/ordeal.js';
-import { REMARK } from './support/crashes/task.js';
-import { atCommandLine, withServer } from './support/crashes/users.js';
+import { ordeal } from '../support/crashes/ordeal.js';
+import { REMARK } from '../support/crashes/task.js';
+import { atCommandLine, withServer } from '../support/crashes/users.js';
 
 const isLong = Boolean(process.env.GLOVEBOX_MATRIX);
 const seed = Number(process.env.GLOVEBOX_CRASH_SEED ?? 1);
