@@ -15,8 +15,18 @@ export function marked() {
       return [];
     }
   };
+  const alive = () => readdirSync('/proc').filter(Number).flatMap(describe);
   return {
     prefix: ['bash', '-c', `ulimit -x ${mark}; exec "$@"`, 'bash'],
-    alive: () => readdirSync('/proc').filter(Number).flatMap(describe),
+    alive,
+    freeze(title) {
+      for (const line of alive().filter((each) => each.split(' ')[1] === title)) {
+        try {
+          process.kill(Number.parseInt(line, 10), 'SIGSTOP');
+        } catch {
+          // It has just ended.
+        }
+      }
+    },
   };
 }

@@ -72,7 +72,11 @@ async function runThrough(user, points) {
     for (const folder of [checkpoints, join(checkpoints, 'objects')]) watchOnce(folder, () => life.sign('checkpoint'));
   };
   run.model = await sensibleModel({
-    onStream: (kind) => life.sign(kind === 'summary' ? 'condensation' : 'mid-stream'),
+    onStream(kind) {
+      // No kill is quick enough to come between an action's commit and its start, unless the guest is slow.
+      if (kind === 'reply' && life.awaits('action committed')) processes.freeze('glovebox-guest');
+      return life.sign(kind === 'summary' ? 'condensation' : 'mid-stream');
+    },
     async onRequest(isLate) {
       const [asked, { child, send }] = [life, current];
       if (run.remark.isAccepted || !(isLate || asked.awaits("user's message"))) return;

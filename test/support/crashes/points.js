@@ -13,7 +13,7 @@ const PHASES = {
   'taking over': [3, 5],
   'in a commit': [40, 0],
   'mid-stream': [2, 5],
-  'action committed': [3, 0],
+  'action committed': [1, 0],
   'mid-command': [2, 40],
   'mid-edit': [1, 0],
   'result committed': [3, 3],
