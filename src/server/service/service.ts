@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { ConversationPage, ListFrame, ListQuery } from '../../api/conversations.js';
 import type { Flags, Stored } from '../../api/setup.js';
 import { Home } from '../../conversation/home.js';
-import { explanationOf, GloveboxError } from '../../host/errors.js';
+import { explanationOf } from '../../host/errors.js';
 import { ownVersion } from '../../host/version.js';
 import { parseBaseUrl } from '../../model/options.js';
 import { parseModelName } from '../../model/providers.js';
