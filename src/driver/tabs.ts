@@ -198,7 +198,7 @@ function frameOf(request: Request): ReturnType<Request['frame']> | undefined {
 }
 
 function describe({ name, message, stack = '' }: Error): string {
-  const place = /^\s+at (.*)/m.exec(stack)?.[1];
+  const place = /^[ \t]+at (.*)/m.exec(stack)?.[1];
   return `${name || 'error'}: ${message}${place ? ` at ${place}` : ''}`;
 }
 

@@ -32,7 +32,7 @@ export const withoutPunctuation = (text: string) => text.replace(ASCII_PUNCTUATI
 /** "B", "(b)" and "B) Paris" give B. "Based on…" and "A or B" give nothing. */
 export function letterOf(answer: string): string | undefined {
   const plain = answer.replace(/[*"'`]/g, '').trim();
-  return /^(?:(?:answer|option)\s*:?\s*)?\(?([a-z])(?:\s*\)|[.:](?:\s|$)|$)/i.exec(plain)?.[1]?.toUpperCase();
+  return /^(?:(?:answer|option)\s*(?::\s*)?)?\(?([a-z])(?:\s*\)|[.:](?:\s|$)|$)/i.exec(plain)?.[1]?.toUpperCase();
 }
 
 /** Saying nothing is never right. */

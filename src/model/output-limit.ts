@@ -14,7 +14,7 @@ const MODEL_CAPS = [
 ];
 const PROMPT_SIZES = [/context limit: (\d+) \+/, /request has (\d+) input tokens/];
 const TOTAL_SIZES = [/you requested (?:about )?(\d+) tokens/];
-const OUTPUT_SIZES = [/(\d+) in the (?:completion|output)/];
+const OUTPUT_SIZES = [/\b(\d+) in the (?:completion|output)/];
 
 export class OutputLimit {
   #tokens: number | undefined;

@@ -1,6 +1,6 @@
 // An error from a provider, taken out of its wrappings and reduced to the facts that decide what happens next.
 import type { IncomingHttpHeaders } from 'node:http';
-import { isJsonObject, type JsonObject, parseJson } from '../events/json.js';
+import { isJsonObject, type JsonObject, parseJson, scalarText } from '../events/json.js';
 
 const MAX_LAYERS = 6;
 const MAX_WORDS_LENGTH = 16_384;
@@ -33,7 +33,7 @@ export class Refusal extends Error {
     this.status =
       status ??
       field('code', 'status_code')
-        .map(Number)
+        .map(numberOf)
         .findLast((code) => code >= 400 && code <= 599);
     this.codes = field('code', 'type', 'status', 'reason', 'error_code', 'error_type').filter(isText);
     if (isText(layers[0]?.error)) this.codes.push(layers[0].error);
@@ -43,10 +43,10 @@ export class Refusal extends Error {
     const shouldRetry = headers['x-should-retry'];
     this.isPassing = shouldRetry === 'true' || shouldRetry === 'false' ? shouldRetry === 'true' : undefined;
     this.waitSeconds = waitIn(headers) ?? durationIn(field('retryDelay').find(isText) ?? WAIT.exec(this.message)?.[1]);
-    this.window = field('n_ctx').map(Number).find(Boolean) ?? numberIn(this.message, WINDOWS);
+    this.window = field('n_ctx').map(numberOf).find(Boolean) ?? numberIn(this.message, WINDOWS);
     const quotas = field('violations').flat().filter(isJsonObject);
-    const quota = quotas.find(({ quotaId }) => /InputTokens.*PerMinute/.test(String(quotaId)));
-    this.tokensAMinute = Number(quota?.quotaValue) || undefined;
+    const quota = quotas.find(({ quotaId }) => /InputTokens.*PerMinute/.test(scalarText(quotaId)));
+    this.tokensAMinute = numberOf(quota?.quotaValue) || undefined;
   }
 }
 
@@ -58,7 +58,7 @@ const WINDOWS = [
   /tokens > (\d+) maximum/,
   /context limit: \d+ \+ \d+ > (\d+)/,
   /maximum number of tokens allowed \(?(\d+)/,
-  /(\d+) maximum context length/,
+  /\b(\d+) maximum context length/,
   /configured limit of (\d+)/,
   /context size \((\d+)/,
   // An allowance for one minute bounds a request just as a window does.
@@ -99,9 +99,13 @@ function waitIn(headers: IncomingHttpHeaders): number | undefined {
 
 /** Reads `1.574s`, `7m12s` and `20ms`. */
 function durationIn(text: string | undefined): number | undefined {
-  const terms = [...(text ?? '').matchAll(/(\d+(?:\.\d+)?) ?(ms|h|m|s)/g)];
+  const terms = [...(text ?? '').matchAll(/(?<!\d)(\d+(?:\.\d+)?) ?(ms|h|m|s)/g)];
   if (terms.length === 0) return undefined;
   return terms.reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNIT_SECONDS[unit] ?? 0), 0);
+}
+
+function numberOf(value: unknown): number {
+  return Number(scalarText(value));
 }
 
 function isText(value: unknown): value is string {

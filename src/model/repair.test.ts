@@ -50,3 +50,10 @@ test.each([
 ])('the name %j means %s', (written, name) => {
   expect(resolveName(written, ['terminal', 'file_editor'])).toBe(name);
 });
+
+test('neither deep nesting nor millions of spare brackets overflow the stack', () => {
+  const nested = (depth) => `${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`;
+  expect(readArguments(nested(200))).toHaveProperty('input');
+  expect(readArguments(nested(201))).toEqual({ problem: 'not_json' });
+  expect(readArguments('{}'.padEnd(20_000_000, '}'))).toEqual({ input: {} });
+});

@@ -5,7 +5,7 @@ import { isJsonObject, type JsonObject, parseJson } from '../events/json.js';
 export type Arguments = { input: JsonObject } | { problem: 'cut_off' | 'not_json' };
 
 /** A spare bracket, a closing fence or a tag of the chat template, after the object itself. */
-const HARMLESS_REST = /^(?:[\s}\]`]|<[^<>]*>)*$/;
+const HARMLESS = /[\s}\]`]+|<[^<>]*>/g;
 const VALID_ESCAPE = /["\\/bfnrt]|u[0-9a-fA-F]{4}/y;
 
 export function readArguments(raw: string): Arguments {
@@ -16,7 +16,7 @@ export function readArguments(raw: string): Arguments {
   if (!text.startsWith('{')) return { problem: 'not_json' };
   const object = firstObject(text);
   if (!object) return { problem: 'cut_off' };
-  const mended = HARMLESS_REST.test(object.rest) ? parseJson(object.json) : undefined;
+  const mended = object.rest.replace(HARMLESS, '') === '' ? parseJson(object.json) : undefined;
   return isJsonObject(mended) ? { input: mended } : { problem: 'not_json' };
 }
 

@@ -8,7 +8,7 @@ function isEvent(value: unknown): value is Event {
 
 /** Never throws: one bad event must not cost the conversation. */
 export function readEvent(conversation: string, seq: number, json: string): Event {
-  const stored = parseJson(json);
+  const stored = parseJson(json, Number.POSITIVE_INFINITY);
   if (isEvent(stored) && stored.seq === seq) return stored;
   const envelope = Envelope.safeParse(stored).data;
   if (envelope?.seq !== seq || !isJsonObject(stored)) return damagedEvent(conversation, seq);

@@ -4,7 +4,7 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip, createGzip } from 'node:zlib';
 import * as z from 'zod';
 import type { Event } from '../../events/events.js';
-import { JsonObject, parseJson } from '../../events/json.js';
+import { JsonObject, MAX_JSON_DEPTH, parseJson } from '../../events/json.js';
 import { GloveboxError, messageOf, UsageError } from '../../host/errors.js';
 import { checkSandbox } from '../../sandbox/settings.js';
 import { readEvent } from '../../store/stored-event.js';
@@ -20,6 +20,8 @@ const VERSION = 1;
 /** Of the events and blobs, which an import holds in memory. */
 const MAX_LOG_BYTES = 2 ** 30;
 const MAX_LINE_BYTES = 2 ** 27;
+/** An event holds what a model or a tool gave, a few levels down. */
+const MAX_LINE_DEPTH = 2 * MAX_JSON_DEPTH;
 const NEWLINE = 10;
 
 const Header = z.object({ glovebox: z.literal('export'), version: z.number(), conversation: z.string().max(100) });
@@ -140,7 +142,7 @@ async function* packFrom(first: string, lines: AsyncIterable<string>): AsyncGene
 }
 
 function parseLine(text: string): z.infer<typeof Line> {
-  const line = Line.safeParse(parseJson(text)).data;
+  const line = Line.safeParse(parseJson(text, MAX_LINE_DEPTH)).data;
   if (line) return line;
   throw damaged('a line of it cannot be read');
 }

@@ -17,7 +17,7 @@ const FIND_CONDA = 'conda=$(command -v conda || ls {/opt,/root,/home/*}/*conda*/
 function fromText(value: unknown): unknown {
   if (typeof value !== 'string') return value;
   try {
-    return JSON5.parse(value.replace(/(?<=[:,[]\s*)(True|False|None)(?=\s*[,}\]])/g, '"$1"') || '{}');
+    return JSON5.parse(value.replace(/([:,[]\s*)(True|False|None)(?=\s*[,}\]])/g, '$1"$2"') || '{}');
   } catch {
     return value;
   }

@@ -1,7 +1,7 @@
 // Puts a chat completion together from its chunks. A whole reply is read as a stream of one chunk.
 import * as z from 'zod';
 import type { Delta } from '../../events/events.js';
-import { isJsonObject, JsonObject, parseJson } from '../../events/json.js';
+import { isJsonObject, JsonObject, parseJson, scalarText } from '../../events/json.js';
 import type { Call, Reply, ReplyPart, Usage } from '../../events/reply.js';
 import { BrokenReply } from '../failures.js';
 import type { ReplyReader, WireReply } from '../protocol.js';
@@ -163,7 +163,7 @@ export class ChatReader implements ReplyReader {
     const field = piece.type === 'reasoning.summary' ? 'summary' : 'text';
     const continues = last && last.type === piece.type && last.index === piece.index && !last.signature;
     if (!continues || piece.type === 'reasoning.encrypted') this.#details.push(piece);
-    else Object.assign(last, piece, { [field]: `${last[field] ?? ''}${piece[field] ?? ''}` });
+    else Object.assign(last, piece, { [field]: scalarText(last[field]) + scalarText(piece[field]) });
   }
 
   /** Servers leave out the index or the id, give every call index 0, or repeat the name in every piece. */
@@ -194,7 +194,7 @@ function startsAnother(call: Call, id: string | null | undefined, name: string, 
 }
 
 function isUnsignedThinking({ type, format, signature }: JsonObject): boolean {
-  return type === 'reasoning.text' && String(format).startsWith('anthropic') && !signature;
+  return type === 'reasoning.text' && scalarText(format).startsWith('anthropic') && !signature;
 }
 
 function usageIn(counts: Counts): Usage | undefined {

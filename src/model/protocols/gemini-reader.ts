@@ -1,7 +1,7 @@
 // Puts one of Gemini's replies together from its chunks. A signature stays on the part that it came with.
 import * as z from 'zod';
 import type { Delta } from '../../events/events.js';
-import { isJsonObject, JsonObject } from '../../events/json.js';
+import { isJsonObject, JsonObject, MAX_JSON_DEPTH, scalarText } from '../../events/json.js';
 import type { Call, Reply, ReplyPart } from '../../events/reply.js';
 import { BrokenReply } from '../failures.js';
 import type { ReplyReader, WireReply } from '../protocol.js';
@@ -149,6 +149,9 @@ export class GeminiReader implements ReplyReader {
 const PATH_STEP = /\.([^.[]+)|\[(\d+)\]|\[['"](.*?)['"]\]/g;
 
 function place({ jsonPath, stringValue, numberValue, boolValue }: Argument, input: JsonObject): void {
+  // Each step takes two characters at least.
+  if (jsonPath.length > 2 * MAX_JSON_DEPTH)
+    throw new BrokenReply('bad_reply', 'the arguments of a call are nested too deeply');
   const steps = [...jsonPath.matchAll(PATH_STEP)].map(([, name, index, quoted]) => name ?? quoted ?? Number(index));
   let holder: unknown = input;
   for (const [depth, step] of steps.entries()) {
@@ -157,7 +160,8 @@ function place({ jsonPath, stringValue, numberValue, boolValue }: Argument, inpu
     // Only own properties are touched, so that a name such as __proto__ is data like any other.
     const before: unknown = Object.getOwnPropertyDescriptor(holder, step)?.value;
     const next = steps[depth + 1];
-    const leaf = typeof stringValue === 'string' ? `${before ?? ''}${stringValue}` : (numberValue ?? boolValue ?? null);
+    const leaf =
+      typeof stringValue === 'string' ? scalarText(before) + stringValue : (numberValue ?? boolValue ?? null);
     const value = next === undefined ? leaf : (before ?? (typeof next === 'number' ? [] : {}));
     Object.defineProperty(holder, step, { value, enumerable: true, writable: true, configurable: true });
     holder = value;

@@ -12,7 +12,7 @@ export const PLACEHOLDER_SIGNATURE = 'skip_thought_signature_validator';
 
 /** Fields of a reply that may be absent. An odd figure is not worth losing the reply for. */
 export const text = z.string().nullish();
-export const count = z.number().nonnegative().nullish().catch(undefined);
+export const count = z.number().nonnegative().max(Number.MAX_SAFE_INTEGER).nullish().catch(undefined);
 
 /** Like JSON.stringify, but half a surrogate pair, which providers refuse, becomes U+FFFD. */
 export function toJson(value: unknown): string {

@@ -53,7 +53,7 @@ export const COMMAND_FOLDERS: Record<string, (folder: OpenFolder, name: string) 
     if (name.toLowerCase() !== 'git-rebase-todo') return [];
     const text = folder.read(name);
     if (text === undefined) return [fileFact(folder, name)];
-    return text.split(/(?<=\n)/).filter((line) => /^\s*(x|exec)\s/m.test(line));
+    return text.split(/(?<=\n)/).filter((line) => /^[^\S\r\u2028\u2029]*(x|exec)\s/m.test(line));
   },
 };
 

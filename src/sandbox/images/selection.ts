@@ -40,7 +40,7 @@ function sourcesIn(dockerfile: string): string[] {
       if (flags.includes('--from=')) return [];
       const words = [...rest.matchAll(rest.startsWith('["') ? /"([^"]*)"/g : /"([^"]*)"|\S+/g)];
       // A variable may stand for any name.
-      return words.slice(0, -1).map(([word, quoted]) => (quoted ?? word).replace(/\$(\{[^}]*\}|\w+)/g, '*'));
+      return words.slice(0, -1).map(([word, quoted]) => (quoted ?? word).replace(/\$(\{[^}]{0,1000}\}|\w+)/g, '*'));
     },
   );
 }

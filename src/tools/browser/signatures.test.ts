@@ -95,3 +95,7 @@ test('any text survives quoting, and any code is either parsed or refused', () =
     { seed: 1, numRuns: 1000 },
   );
 });
+
+test.each(['02134', '4111111111111111111'])('the number %s keeps each digit as text', (digits) => {
+  expect(argumentsOf(`keyboard_insert_text(${digits})`)).toEqual({ text: digits });
+});

@@ -16,6 +16,8 @@ const BETWEEN_CALLS = /(?:[\s;,]|#.*|```(?:\w+(?=\s))?)*/y;
 const NAME = /[a-z_]\w*/iy;
 const KEYWORD = /[a-z_]\w*(?=\s*=)/iy;
 const NUMBER = /[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy;
+/** A postcode or a card's number, of which a number would lose digits. */
+const DIGITS_AS_TEXT = /^(?:0\d+|\d{16,})$/;
 const OPENING_QUOTE = /r?(?:"""|'''|"|')/y;
 /** Small models leave the quotes off. */
 const BARE_REF = /(?:f\d+)?e\d+\b/y;
@@ -73,7 +75,7 @@ class Reader {
     const opening = this.#take(OPENING_QUOTE);
     if (opening) return this.#string(opening);
     const number = this.#take(NUMBER);
-    if (number) return Number(number);
+    if (number) return DIGITS_AS_TEXT.test(number) ? number : Number(number);
     const constant = this.#take(CONSTANT)?.toLowerCase();
     if (constant) return constant.startsWith('n') ? null : constant === 'true';
     return this.#take(BARE_REF) ?? this.#fail('a string in quotes, a number, True or False');

@@ -144,8 +144,12 @@ export function* occurrences(text: string, wanted: string): Generator<number> {
   }
 
   for (let at = 1; at < wanted.length; at++) fallback[at + 1] = advance(fallback[at] ?? 0, wanted.charCodeAt(at));
+  // With so short a text to seek, `indexOf` is linear too, and far quicker.
+  const opening = wanted.slice(0, 32);
   let matched = 0;
   for (let at = 0; at < text.length; at++) {
+    if (matched === 0) at = text.indexOf(opening, at);
+    if (at < 0) return;
     matched = advance(matched, text.charCodeAt(at));
     if (matched === wanted.length) yield at + 1 - matched;
   }

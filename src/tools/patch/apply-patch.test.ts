@@ -103,3 +103,18 @@ test('it goes to the models that are trained on it, or by request, and is small'
   expect(await offered({})).toBeUndefined();
   expect(JSON.stringify(await offered({ tools: defaultTools({ apply_patch: true }) })).length).toBeLessThan(500);
 });
+
+test('a patch that the system refuses midway leaves no new folder', async () => {
+  const box = project();
+  const scene = await converse(box, [patch('*** Add File: new/deep/x\n+x', '*** Add File: new\n+y')], { name });
+  await scene.run();
+  expect([scene.model.results[0], box.has('new')]).toEqual([expect.stringMatching(/^No file was changed/), false]);
+});
+
+test('a call that is nested too deeply is answered, and the conversation goes on', async () => {
+  const raw = `{"input":${'['.repeat(20_000)}${']'.repeat(20_000)}}`;
+  const scene = await converse(project(), [{ calls: [{ name: 'apply_patch', raw }] }], { name });
+  expect((await scene.run()).status).toBe('finished');
+  expect(scene.model.results[0]).toContain('was not run');
+  expect(scene.model.requests[1].raw).toContain('"arguments":"{}"');
+});

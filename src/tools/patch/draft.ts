@@ -1,6 +1,8 @@
 // The files as a patch would leave them. They are held in memory until every part of it has fitted, and then written.
+import { dirname } from 'node:path/posix';
 import type { Files } from '../../sandbox/files.js';
 import { GuestError } from '../../sandbox/guest.js';
+import type { Sandbox } from '../../sandbox/sandbox.js';
 import { loadBytes } from '../editor/load.js';
 import { ToolError } from '../tool.js';
 
@@ -29,12 +31,16 @@ export class WriteFailure extends Error {
 }
 
 export class Draft {
+  #sandbox: Sandbox;
   #files: Files;
+  /** Outermost first. */
+  #newFolders: string[] = [];
   #entries = new Map<string, Entry>();
   #loadedBytes = 0;
 
-  constructor(files: Files) {
-    this.#files = files;
+  constructor(sandbox: Sandbox) {
+    this.#sandbox = sandbox;
+    this.#files = sandbox.files;
   }
 
   get changed(): Entry[] {
@@ -65,6 +71,7 @@ export class Draft {
     const done: Entry[] = [];
     for (const entry of [...changed.filter(({ after }) => after), ...changed.filter(({ after }) => !after)]) {
       try {
+        if (!entry.before) await this.#noteNewFolders(dirname(entry.path));
         await this.#put(entry.path, entry.after, entry.modeAfter);
         done.push(entry);
         // A link that led nowhere has a target only now.
@@ -81,7 +88,14 @@ export class Draft {
     for (const { path, before, modeBefore } of done.reverse()) {
       await this.#put(path, before, modeBefore).catch(() => stuck.push(path));
     }
+    if (this.#newFolders.length > 0) await this.#sandbox.exec(['rmdir', ...this.#newFolders.reverse()]).catch(() => {});
     return stuck;
+  }
+
+  async #noteNewFolders(folder: string): Promise<void> {
+    if (await this.#files.stat(folder)) return;
+    await this.#noteNewFolders(dirname(folder));
+    this.#newFolders.push(folder);
   }
 
   #put(path: string, bytes: Buffer | undefined, mode: number | undefined): Promise<void> {

@@ -98,3 +98,8 @@ test.each([
 ])('a malformed patch is refused: %#', (text, cause) => {
   expect(() => parsePatch(text)).toThrow(cause);
 });
+
+test('a large file takes fewer hunks and anchors, since each is a pass over it', () => {
+  const large = 'line\n'.repeat(2 ** 20);
+  expect(() => patched(large, `${'@@ li\n'.repeat(100)}+x`)).toThrow('100 hunks and changes at most');
+});

@@ -14,7 +14,7 @@ import { Draft, type Entry, WriteFailure } from './draft.js';
 import { applyHunks } from './hunks.js';
 
 export async function run({ files }: ActionOf<'apply_patch'>, context: ToolContext): Promise<ToolResult> {
-  const draft = new Draft(context.sandbox.files);
+  const draft = new Draft(context.sandbox);
   const report: string[] = [];
   for (const file of files) {
     try {

@@ -41,9 +41,9 @@ export const LANGUAGES: Record<LanguageName, Language> = {
     prepare: '[ -d /node_modules/jest ] || npm install --no-audit --no-fund --ignore-scripts',
     test: 'npm test',
     switchOn: (tests) => tests.replace(/\bxtest\(/g, 'test('),
-    ranToEnd: /^Tests: .*\d+ passed/m,
+    ranToEnd: /^Tests: .*\d passed/m,
   },
-  python: { program: 'pytest', test: 'pytest', ranToEnd: /\d+ passed/ },
+  python: { program: 'pytest', test: 'pytest', ranToEnd: /\d passed/ },
   rust: {
     program: 'cargo',
     fetches: true,

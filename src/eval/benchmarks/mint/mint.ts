@@ -76,7 +76,7 @@ and </solution>. ${form} You may propose ${allowed} times, and I will tell you i
 /** A file does not say which subset it is, but each record shows it. */
 function subjectOf({ prompt, reference, answer_type }: Problem): Subject {
   const answer = typeof reference === 'string' ? reference : JSON.stringify(reference);
-  if (/^\s*assert\b/m.test(answer)) {
+  if (/^[ \t]*assert\b/m.test(answer)) {
     return {
       form: 'A proposal is the whole of the Python code, with every import and function that it needs.',
       isRight: (proposal, trial) => passes(unfenced(proposal), answer, trial),

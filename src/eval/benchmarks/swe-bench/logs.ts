@@ -109,8 +109,8 @@ const SYMPY_MARKS = new Map<string | undefined, Status>([
 function sympy(log: string): Outcomes {
   const outcomes: Outcomes = new Map();
   for (const line of linesOf(log)) {
-    const banner = /^_* (\S+\.py:\S+) _*$/.exec(line)?.[1];
-    if (banner) outcomes.set(banner, 'FAILED');
+    const banner = /^_* (\S+) _*$/.exec(line)?.[1];
+    if (banner && /.\.py:./.test(banner)) outcomes.set(banner, 'FAILED');
     const [name, ...rest] = wordsOf(line);
     const status = SYMPY_MARKS.get(rest.at(-1));
     if (status && name?.startsWith('test_')) outcomes.set(name, status);

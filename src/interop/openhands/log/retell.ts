@@ -5,7 +5,7 @@ import { DEFAULT_SETTINGS } from '../../../conversation/settings.js';
 import type { Action } from '../../../events/actions.js';
 import type { BodyOf, Event, EventBody } from '../../../events/events.js';
 import type { Image } from '../../../events/image.js';
-import { isJsonObject, type JsonObject } from '../../../events/json.js';
+import { isJsonObject, type JsonObject, scalarText } from '../../../events/json.js';
 import type { ReplyPart } from '../../../events/reply.js';
 import { sourceOf } from '../../../events/source.js';
 import { firstCharacters, lastCharacters, withCommas } from '../../../host/text.js';
@@ -225,7 +225,8 @@ function withoutKeys(stored: JsonObject): JsonObject {
     return isJsonObject(value) ? withoutKeys(value) : value;
   };
   // In an update of one field, `key` is that field's name.
-  const isSecret = (name: string) => name !== 'key' && SECRET_NAME.test(name === 'value' ? String(stored.key) : name);
+  const isSecret = (name: string) =>
+    name !== 'key' && SECRET_NAME.test(name === 'value' ? scalarText(stored.key) : name);
   return Object.fromEntries(
     Object.entries(stored).map(([name, value]) => [name, value && isSecret(name) ? '**********' : hide(value)]),
   );

@@ -77,7 +77,7 @@ export const Time = z
   .regex(/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/)
   .nullish()
   .transform((time) => time ?? undefined);
-export const Count = z.number().nonnegative().catch(0);
+export const Count = z.number().nonnegative().max(Number.MAX_SAFE_INTEGER).catch(0);
 
 const Block = z.union([
   z.string().transform((text) => ({ text, images: [] })),
