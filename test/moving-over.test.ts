@@ -122,7 +122,7 @@ test("V0's files are understood, but not from a folder that the agent can write 
   const shown = await run('--openhands-settings', 'none', '--volume', `${box.home}/.openhands:/data`);
   expect(shown.stderr).toContain("is the folder of OpenHands' settings");
   save(box, 'config.toml', '[llm]\napi_key = hush');
-  expect((await run()).stderr).toMatch(/^glovebox: \S+ is not TOML: see line 2\. Or leave it out/);
+  expect((await run()).stderr).toMatch(/^glovebox: \S+ is not TOML: see line 2\. Correct it there\. Or leave it out/);
 });
 
 test("a folder of conversations is imported, and --resume takes OpenHands' own id", async () => {

@@ -2,24 +2,34 @@
 import { parse } from 'yaml';
 import { isJsonObject, type JsonObject } from '../events/json.js';
 import { messageOf, UsageError } from '../host/errors.js';
-import { shorten } from '../host/text.js';
+import { shorten, withoutFence } from '../host/text.js';
 
 const MAX_FRONT_MATTER_CHARACTERS = 16_000;
-const FENCE = /^---[ \t]*$/m;
+const FENCE = /^---[ \t\u00a0]*$/m;
 /** Other readers take `description: Use when: …`, which is not YAML, so people write it. */
 const PROSE_WITH_COLON = /^(description:)[ \t]+([^\s"'|>].*:(?: .*)?)$/im;
+const ADVICE = 'Indent with spaces, and put quotes around a value that has ": " in it or starts with * or @.';
 
-/** The keys come in lower case. Throws a UsageError that says what is wrong. */
-export function splitFrontMatter(text: string): { fields: JsonObject; body: string } {
-  const opening = /^---[ \t]*\n/.exec(text)?.[0];
-  if (!opening) return { fields: {}, body: text };
+export interface FrontMatter {
+  /** The keys come in lower case. */
+  fields: JsonObject;
+  /** The keys that have nothing after them, and so are not among the fields. */
+  blank: string[];
+  body: string;
+}
+
+/** Throws a UsageError that says what is wrong. */
+export function splitFrontMatter(whole: string): FrontMatter {
+  const text = withoutFence(whole).trimStart();
+  const opening = /^---[ \t\u00a0]*\n/.exec(text)?.[0];
+  if (!opening) return { fields: {}, blank: [], body: whole };
   const rest = text.slice(opening.length);
   const closing = FENCE.exec(rest.slice(0, MAX_FRONT_MATTER_CHARACTERS));
   if (!closing) throw new UsageError('Its front matter has no closing "---" within 16,000 characters.');
-  return { fields: fieldsOf(rest.slice(0, closing.index)), body: rest.slice(closing.index + closing[0].length) };
+  return { ...fieldsOf(rest.slice(0, closing.index)), body: rest.slice(closing.index + closing[0].length) };
 }
 
-function fieldsOf(yaml: string): JsonObject {
+function fieldsOf(yaml: string): Omit<FrontMatter, 'body'> {
   // Text that is copied from a web page has no-break spaces.
   const quoted = yaml
     .replaceAll('\u00a0', ' ')
@@ -29,9 +39,13 @@ function fieldsOf(yaml: string): JsonObject {
     // Every value stays text, so that a trigger such as 404 or "no" is that word.
     fields = parse(quoted, { schema: 'failsafe', logLevel: 'error', prettyErrors: false }) || {};
   } catch (error) {
-    throw new UsageError(`Its front matter is not valid YAML: ${shorten(messageOf(error), 200)}.`);
+    throw new UsageError(`Its front matter is not valid YAML: ${shorten(messageOf(error), 200)}. ${ADVICE}`);
   }
   if (!isJsonObject(fields)) throw new UsageError('Its front matter must have "name: value" on each line.');
-  const given = Object.entries(fields).filter(([, value]) => value !== '' && value !== 'null');
-  return Object.fromEntries(given.map(([key, value]) => [key.toLowerCase(), value]));
+  const all = Object.entries(fields).map(([key, value]) => [key.toLowerCase(), value ?? ''] as const);
+  const isBlank = (value: unknown) => value === '' || value === 'null';
+  return {
+    fields: Object.fromEntries(all.filter(([, value]) => !isBlank(value))),
+    blank: all.flatMap(([key, value]) => (isBlank(value) ? [key] : [])),
+  };
 }

@@ -1,6 +1,6 @@
 // A repository's instructions for agents. They are read inside the sandbox, where a link cannot lead to the user's files.
 import { dirname, join } from 'node:path';
-import { decodeText, firstCharacters, revealInvisible, withCommas } from '../host/text.js';
+import { decodeText, encodingFault, firstCharacters, revealInvisible, withCommas } from '../host/text.js';
 import type { Listing } from '../sandbox/files.js';
 import { GuestError } from '../sandbox/guest.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
@@ -54,7 +54,7 @@ export async function readGuidance(sandbox: Sandbox, folders: readonly Folder[],
   for (const path of folders.flatMap((folder) => FILE_NAMES.flatMap((name) => named(folder, name)))) {
     try {
       const bytes = await sandbox.files.read(path, { length: MAX_GUIDANCE_BYTES });
-      const text = shownText(decodeText(bytes), path, warn);
+      const text = shownText(proseIn(bytes, path, warn), path, warn);
       // CLAUDE.md is often a link to AGENTS.md, or a copy of it.
       if (text && !found.some((other) => other.text === text)) found.push({ path, text });
     } catch (error) {
@@ -63,6 +63,15 @@ export async function readGuidance(sandbox: Sandbox, folders: readonly Folder[],
     }
   }
   return found;
+}
+
+/** Instructions with a few letters lost are better than none, so another encoding is only remarked on. */
+export function proseIn(bytes: Buffer, path: string, warn: Warn): string {
+  const text = decodeText(bytes);
+  // A file that was read only in part may end within a character.
+  const fault = encodingFault(text.slice(0, MAX_CHARACTERS), bytes);
+  if (fault) warn(`${path} ${fault}`);
+  return text;
 }
 
 /** Of bounded length, and with nothing in it that a reviewer of the file could not see. */

@@ -5,7 +5,7 @@ import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { messageOf, UsageError } from '../host/errors.js';
 import { plainKey } from '../host/options.js';
-import { decodeText, revealInvisible, shorten } from '../host/text.js';
+import { decodeText, encodingFault, revealInvisible, shorten } from '../host/text.js';
 import type { Model } from '../model/model.js';
 import { splitFrontMatter } from './front-matter.js';
 import { listFolder } from './guidance.js';
@@ -20,6 +20,7 @@ const KEYS = [
   ...['name', 'description', 'tools', 'model', 'readonly', 'permissionmode', 'maxiterationperrun', 'maxbudgetperrun'],
   ...['color', 'examples'],
 ];
+const RESTRICTION = /^(tools|read[-_]?only|permission[-_]?mode):/m;
 const CONFIRM: Record<string, Subagent['confirm']> = { alwaysconfirm: 'always', confirmrisky: 'risky' };
 
 /** The user's own come first, so that a repository cannot put a looser one in the place of one of those. */
@@ -65,7 +66,10 @@ interface Source {
 
 export function parseSubagent(bytes: Buffer, source: Source): Subagent {
   if (bytes.length > MAX_BYTES) throw new UsageError('It must be a file of at most 256 KB.');
-  const { fields, body } = split(revealInvisible(decodeText(bytes)), source);
+  const written = decodeText(bytes);
+  const fault = encodingFault(written, bytes);
+  if (fault) throw new UsageError(`It ${fault}`);
+  const { fields, body } = split(revealInvisible(written), source);
   const text = (key: string) => {
     const value = fields.get(key) ?? '';
     if (typeof value === 'string') return value.trim() || undefined;
@@ -91,14 +95,22 @@ function plain(word = ''): string {
 }
 
 function split(text: string, { warn }: Source): { fields: Map<string, unknown>; body: string } {
-  const { fields: all, body } = splitFrontMatter(text.trimStart());
+  const { fields: all, blank, body } = splitFrontMatter(text);
+  // Either slip would give the sub-agent more than its author meant.
+  if (blank.includes('tools'))
+    throw new UsageError('Its `tools` is empty. Name some, or write [] for none or "*" for all.');
+  const stray = Object.keys(all).length === 0 && RESTRICTION.exec(body)?.[1];
+  if (stray)
+    throw new UsageError(
+      `Its \`${stray}\` is not in front matter. Start the file with that, between two lines of "---".`,
+    );
   const unused = Object.keys(all).filter((key) => !KEYS.includes(plain(key)));
   if (unused.length > 0) warn(`a sub-agent's file cannot set ${shorten(unused.join(', '), 200)}, so that is ignored.`);
   return { fields: new Map(Object.entries(all).map(([key, value]) => [plain(key), value])), body: body.trim() };
 }
 
 function toolsFrom(value: unknown): string[] | undefined {
-  if (value === undefined || value === null || value === '' || value === '*') return undefined;
+  if (value === undefined || value === '*') return undefined;
   const names: unknown = typeof value === 'string' ? value.split(/[,\s]+/) : value;
   if (Array.isArray(names) && names.every((name) => typeof name === 'string')) return names.filter(Boolean);
   throw new UsageError('Its `tools` must be a list of names.');

@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { faultInImages, MAX_IMAGE_BYTES } from '../conversation/calls/pictures.js';
 import { checkMessage, MAX_MESSAGE_CHARACTERS } from '../conversation/message.js';
 import { codeOf, messageOf, UsageError } from '../host/errors.js';
-import { decodeText, withCommas } from '../host/text.js';
+import { decodeText, encodingFault, withCommas } from '../host/text.js';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'it does not exist',
@@ -39,9 +39,8 @@ async function readBytes(path: string, maxBytes: number): Promise<Buffer> {
 export async function readTextFile(path: string, maxBytes: number): Promise<string> {
   const bytes = await readBytes(path, maxBytes);
   const text = decodeText(bytes);
-  if (/[\0\ufffd]/.test(text) && !bytes.includes('\ufffd')) {
-    throw new UsageError(`${nameOf(path)} is not UTF-8 text. Save it as UTF-8 and try again.`);
-  }
+  const fault = encodingFault(text, bytes);
+  if (fault) throw new UsageError(`${nameOf(path)} ${fault}`);
   return text;
 }
 

@@ -61,6 +61,18 @@ export function decodeText(bytes: Buffer): string {
   return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
 }
 
+/** The rest of a sentence about a file, if `decodeText` has made `text` of bytes in some other encoding. */
+export function encodingFault(text: string, bytes: Buffer): string | undefined {
+  const at = text.search(bytes.includes('\ufffd') ? /\0/ : /[\0\ufffd]/);
+  if (at < 0) return undefined;
+  return `is not UTF-8 text, as line ${text.slice(0, at).split('\n').length} shows. Save it as UTF-8.`;
+}
+
+/** A file that was copied from a page or a chat may be inside a Markdown fence. Each line keeps its number. */
+export function withoutFence(text: string): string {
+  return text.replace(/^(\s*)```\w*(\n[\s\S]*\n)```\s*$/, '$1$2');
+}
+
 /** Reads a size with its unit, such as `500m` or `2 GiB`. */
 export function bytesIn(text: string): number | undefined {
   const [, size, unit = ''] = /^(\d*\.?\d+) ?([kmgt])(?:i?b)?$/.exec(text.toLowerCase()) ?? [];

@@ -2,7 +2,7 @@
 // No message here quotes a value, since any of them may be a key.
 
 import * as z from 'zod';
-import { isJsonObject, type JsonObject } from '../events/json.js';
+import { isJsonObject, type JsonObject, scalarText } from '../events/json.js';
 import { UsageError } from '../host/errors.js';
 import { plainKey } from '../host/options.js';
 import { shorten } from '../host/text.js';
@@ -76,7 +76,7 @@ const Entry = z.object({
   oauth: OAuth.optional(),
   type: z
     .preprocess(
-      (value) => plainKey(String(value)).replace('streamable', ''),
+      (value) => plainKey(scalarText(value)).replace('streamable', ''),
       z.enum(['stdio', 'http', 'sse'], 'must be stdio, http or sse'),
     )
     .optional(),

@@ -1,9 +1,9 @@
 // One skill: a SKILL.md of the Agent Skills specification, or one of OpenHands' older microagents.
 import * as z from 'zod';
 import { UsageError } from '../../host/errors.js';
-import { decodeText, revealInvisible, shorten } from '../../host/text.js';
+import { revealInvisible, shorten } from '../../host/text.js';
 import { splitFrontMatter } from '../front-matter.js';
-import { shownText, type Warn } from '../guidance.js';
+import { proseIn, shownText, type Warn } from '../guidance.js';
 
 const NAME = /^[\p{Ll}\p{Lo}\p{Nd}]+(?:-[\p{Ll}\p{Lo}\p{Nd}]+)*$/u;
 const MAX_NAME_CHARACTERS = 64;
@@ -42,7 +42,7 @@ export interface Skill extends Omit<SkillFile, 'defaultName'> {
 
 /** Throws a UsageError that says what is wrong with it. */
 export function parseSkill({ defaultName, ...file }: SkillFile, bytes: Buffer, warn: Warn): Skill {
-  const { fields, body } = splitFrontMatter(decodeText(bytes).trimStart());
+  const { fields, body } = splitFrontMatter(proseIn(bytes, file.path, warn));
   const { data, error } = FrontMatter.safeParse(fields);
   if (!data) throw new UsageError(error.issues.map(({ path, message }) => `"${path[0]?.toString()}": ${message}.`)[0]);
   const name = (data.name ?? defaultName).normalize().toLowerCase();

@@ -1,15 +1,13 @@
 // Reads the keys of a YAML map, each with its line, so that every refusal can say where the fault is.
-
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { isMap, isNode, isScalar, isSeq } from 'yaml';
 import { BadValue } from '../../choices/values.js';
+import { type Place, readYaml } from '../../choices/yaml-text.js';
 import { UsageError } from '../../host/errors.js';
 import { plainKey } from '../../host/options.js';
 import { shorten, withCommas } from '../../host/text.js';
 
 const MAX_ITEMS = 200;
 const MAX_CHARACTERS = 4096;
-
-type Place = (node: unknown) => string;
 
 export class Keys {
   readonly #entries = new Map<string, { key: unknown; value: unknown }>();
@@ -18,21 +16,8 @@ export class Keys {
 
   /** `path` is for the errors. */
   static of(source: string, known: readonly string[], path?: string): Keys {
-    const lineCounter = new LineCounter();
-    const text = source
-      .replace(/^\ufeff/, '')
-      .replace(/\r\n?/g, '\n')
-      // As a file is when copied from a page: inside a fence, or with a no-break space after a key.
-      .replace(/^(\s*)```\w*(\n[\s\S]*\n)```\s*$/, '$1$2')
-      .replace(/^( *[\w-]+:)\u00a0/gm, '$1 ');
-    // Every value stays text, as it would be in a flag. An error does not quote its line, which may hold a key.
-    const { contents, errors } = parseDocument(text, { schema: 'failsafe', lineCounter, prettyErrors: false });
-    const at = (offset = 0) => `${path ? `${path}, line` : 'Line'} ${lineCounter.linePos(offset).line}:`;
-    if (errors[0]) {
-      const advice = 'Indent with spaces, and put quotes around a value that has ": " in it or starts with * or @.';
-      throw new UsageError(`${at(errors[0].pos[0])} ${errors[0].message}. ${advice}`);
-    }
-    const place: Place = (node) => at(isNode(node) ? node.range?.[0] : 0);
+    const { document, place } = readYaml(source, path);
+    const { contents } = document;
     if (!isMap(contents)) throw new UsageError(`${place(contents)} write "key: value" lines: name, on and task.`);
     return new Keys(contents.items, known, place, contents);
   }

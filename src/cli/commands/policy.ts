@@ -1,7 +1,8 @@
 // Works on the store itself. What it prints can be edited and given back.
-import { LineCounter, parseDocument, stringify } from 'yaml';
+import { stringify } from 'yaml';
 import { Policy } from '../../api/team.js';
 import { readTextFile } from '../../choices/text-file.js';
+import { readYaml, YAML_ADVICE } from '../../choices/yaml-text.js';
 import { Home } from '../../conversation/home.js';
 import { UsageError } from '../../host/errors.js';
 import { shorten } from '../../host/text.js';
@@ -24,25 +25,22 @@ export default async function policy(file: string | undefined): Promise<number> 
   return EXIT.finished;
 }
 
-async function readPolicy(file: string): Promise<Policy> {
-  const lineCounter = new LineCounter();
-  const text = (await readTextFile(file, MAX_BYTES)).replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
-  const document = parseDocument(text, { lineCounter, prettyErrors: false });
-  const [error] = document.errors;
-  const advice = 'Indent with spaces, and put quotes around a value that starts with * or @.';
-  if (error)
-    throw new UsageError(`${file}, line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}. ${advice}`);
+export async function readPolicy(file: string): Promise<Policy> {
+  const text = (await readTextFile(file, MAX_BYTES)).replaceAll('\u00a0', ' ');
+  const { document, place } = readYaml(text, file, 'core');
   let written: unknown;
   try {
     written = document.toJS();
   } catch {
-    throw new UsageError(`${file} has a value that YAML takes for a reference. ${advice}`);
+    throw new UsageError(`${file} has a value that YAML takes for a reference. ${YAML_ADVICE}`);
   }
   // An empty file is more often a failed redirection than a wish to lift every limit.
   if (written === null) throw new UsageError(`${file} is empty. To have no policy, write {} in it.`);
   const { data, error: faults } = Policy.safeParse(written);
   if (data) return data;
-  const { path = [], message = '' } = faults.issues[0] ?? {};
-  const place = shorten([file, path.join('.')].filter(Boolean).join(', at '), 300);
-  throw new UsageError(`${place}: ${shorten(message, 200)}. Nothing was changed. docs/teams.md lists the fields.`);
+  const [issue] = faults.issues;
+  const { path = [], message = '' } = issue ?? {};
+  const faulty = issue?.code === 'unrecognized_keys' ? [...path, issue.keys[0]] : path;
+  const where = `${place(document.getIn(faulty, true))} ${shorten(path.join('.') || 'the policy', 200)}`;
+  throw new UsageError(`${where}: ${shorten(message, 200)}. Nothing was changed. docs/teams.md lists the fields.`);
 }

@@ -4,8 +4,8 @@ import * as z from 'zod';
 import type { Warn } from '../../agent/guidance.js';
 import { HookEvent } from '../../events/actions.js';
 import { isJsonObject } from '../../events/json.js';
-import { messageOf } from '../../host/errors.js';
-import { decodeText, shorten } from '../../host/text.js';
+import { readLooseJson } from '../../host/loose-json.js';
+import { decodeText, encodingFault, shorten } from '../../host/text.js';
 import type { DueHook } from './state.js';
 
 export const MAX_HOOKS_BYTES = 256 * 1024;
@@ -17,7 +17,10 @@ const EVENTS = HookEvent.options.filter((name) => name !== 'Setup');
 
 const Groups = z.array(z.object({ matcher: z.string().max(1000).nullish(), hooks: z.array(z.unknown()) }));
 const Command = z.object({
-  type: z.literal('command', 'Only hooks of the type "command" are run').nullish(),
+  type: z
+    .string()
+    .regex(/^\s*command\s*$/i, 'Only hooks of the type "command" are run')
+    .nullish(),
   command: z
     .string()
     .trim()
@@ -39,13 +42,11 @@ export function parseHooks(bytes: Buffer, path: string, directory: string, warn:
     return [];
   };
   if (bytes.length > MAX_HOOKS_BYTES) return skip('all hooks are', 'The file is over 256 KiB.');
-  let whole: unknown;
-  try {
-    whole = JSON.parse(decodeText(bytes).trim() || '{}');
-  } catch (error) {
-    return skip('all hooks are', `It is not valid JSON: ${shorten(messageOf(error), 200)}`);
-  }
-  const byEvent = isJsonObject(whole) ? (whole.hooks ?? whole) : undefined;
+  const text = decodeText(bytes);
+  const fault = encodingFault(text, bytes);
+  const read = fault ? { fault } : readLooseJson(text);
+  if ('fault' in read) return skip('all hooks are', `The file ${read.fault}`);
+  const byEvent = isJsonObject(read.value) ? (read.value.hooks ?? read.value.Hooks ?? read.value) : undefined;
   if (!isJsonObject(byEvent)) return skip('all hooks are', 'Write {"EVENT": [{"hooks": [{"command": "…"}]}]}.');
 
   const hooks = Object.entries(byEvent).flatMap(([name, value]) => {

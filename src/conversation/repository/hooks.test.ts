@@ -241,7 +241,7 @@ describe('a hook', () => {
 });
 
 test.each([
-  ['{"Stop": [', /not valid JSON/, 0],
+  ['{"Stop": [', /is not JSON.*line 1/, 0],
   ['[]', /all hooks are skipped/, 0],
   [{ Finish: [] }, /"Finish" is skipped/, 1],
   [{ Stop: {} }, /Stop is skipped/, 1],

@@ -125,9 +125,16 @@ export class Hooks {
 async function setupFrom(path: string, directory: string, { sandbox }: Place): Promise<Hook[]> {
   const bytes = await sandbox.files.read(path, { length: MAX_SETUP_BYTES + 1 });
   if (bytes.length > MAX_SETUP_BYTES) throw new UsageError('It is over 1 MiB.');
-  const isPlain = !/^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff|[^\n]*\r)/.test(bytes.toString('latin1', 0, 4096));
-  const script = isPlain ? path : join(await sandbox.temporaryFolder(), 'glovebox-setup.sh');
-  if (!isPlain) await sandbox.files.write(script, decodeText(bytes));
+  // One character a byte, so that a script in an older encoding keeps its bytes.
+  const written = bytes.toString('latin1');
+  const clean = /^(?:\xff\xfe|\xfe\xff)/.test(written)
+    ? Buffer.from(decodeText(bytes))
+    : Buffer.from(
+        written.replace(/^\xef\xbb\xbf/, '').replace(written.includes('\n') ? /\r\n/g : /\r/g, '\n'),
+        'latin1',
+      );
+  const script = clean.equals(bytes) ? path : join(await sandbox.temporaryFolder(), 'glovebox-setup.sh');
+  if (script !== path) await sandbox.files.write(script, clean);
   const command = `. ${posixQuote(script)}`;
   return [{ hook: 'Setup', command, directory, seconds: SETUP_SECONDS, mayBlock: false, matches: () => true }];
 }

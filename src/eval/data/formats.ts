@@ -3,9 +3,9 @@ import { readFile, stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { unusable } from '../../choices/text-file.js';
-import { parseJson } from '../../events/json.js';
+import { isDeeperThan, MAX_JSON_DEPTH, parseJson } from '../../events/json.js';
 import { messageOf, UsageError } from '../../host/errors.js';
-import { decodeText } from '../../host/text.js';
+import { decodeText, withoutFence } from '../../host/text.js';
 
 /** Near the longest string that Node can hold. */
 export const MAX_FILE_BYTES = 500 * 2 ** 20;
@@ -17,7 +17,7 @@ export async function readRecords(path: string, { numbersAsText = false } = {}):
   });
   try {
     if (bytes.toString('latin1', 0, 4) === 'PAR1') return await (await import('./parquet.js')).fromParquet(bytes);
-    const text = decodeText(bytes);
+    const text = withoutFence(decodeText(bytes));
     if (/[\0\ufffd]/.test(text) && !bytes.includes('\ufffd')) throw new Error('it is neither UTF-8 text nor Parquet');
     if (text.startsWith('version https://git-lfs')) throw new Error('it is a Git LFS pointer, so run `git lfs pull`');
     const extension = extname(path.toLowerCase().replace(/\.gz$/, ''));
@@ -25,7 +25,9 @@ export async function readRecords(path: string, { numbersAsText = false } = {}):
     if (extension === '.txt' && !/^\s*[[{]/.test(text)) return fromPlainLines(text);
     return fromJson(text, numbersAsText);
   } catch (error) {
-    throw new UsageError(`${path} cannot be read: ${messageOf(error)}. Mend it, or check --data.`);
+    throw new UsageError(
+      `${path} cannot be read: ${messageOf(error).replaceAll('\n', ' ')}. Mend it, or check --data.`,
+    );
   }
 }
 
@@ -40,6 +42,7 @@ function fromJson(text: string, numbersAsText: boolean): unknown[] {
   // Node 20 does not show a reviver the source of a number. Only valid JSON is rewritten, so the pattern cannot go astray.
   const parse = (json: string): unknown => {
     const value: unknown = JSON.parse(json);
+    if (isDeeperThan(MAX_JSON_DEPTH, value)) throw new Error(`it is nested more than ${MAX_JSON_DEPTH} levels deep`);
     if (!numbersAsText) return value;
     return JSON.parse(json.replace(STRING_OR_NUMBER, (token, number) => (number ? `"${token}"` : token)));
   };

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { parseJson } from '../../events/json.js';
 import { codeOf, UsageError } from '../../host/errors.js';
 import type { Environment } from '../../host/folders.js';
+import { decodeText } from '../../host/text.js';
 import type { Credentials, Door } from './access.js';
 import type { Token } from './google-token.js';
 import { placeIn } from './place.js';
@@ -71,7 +72,7 @@ function accountIn(env: Environment): ServiceAccount | undefined {
 function readSmallFile(path: string): string {
   try {
     const stats = statSync(path);
-    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, 'utf8') : '';
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? decodeText(readFileSync(path)) : '';
   } catch (error) {
     throw new UsageError(`The file that ${FILE} names cannot be read (${codeOf(error)}). Set it to the key's path.`);
   }

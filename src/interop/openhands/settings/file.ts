@@ -1,9 +1,9 @@
 // Reads one of OpenHands' settings files: the CLI's `agent_settings.json`, the web app's `settings.json`, or V0's
 // `config.toml`. No message here quotes a value, since any of them may be a key.
-import { isJsonObject, type JsonObject } from '../../../events/json.js';
+import { isJsonObject, type JsonObject, scalarText } from '../../../events/json.js';
 import { UsageError } from '../../../host/errors.js';
+import { readLooseJson } from '../../../host/loose-json.js';
 import type { McpServer } from '../../../mcp/definition.js';
-import { readJson } from '../json-text.js';
 import { isUnchosen } from './defaults.js';
 import { type Field, type Translation, translate } from './fields.js';
 
@@ -34,7 +34,7 @@ export async function readSettings(path: string, text: string): Promise<FileSett
   const key = take('llm_api_key');
   const mcp = take('mcp_config') ?? take('mcp');
   const tools = settings.get('tools')?.value;
-  if (Array.isArray(tools) && tools.every((tool) => STOCK_TOOL.test(String(tool?.name)))) take('tools');
+  if (Array.isArray(tools) && tools.every((tool) => STOCK_TOOL.test(scalarText(tool?.name)))) take('tools');
   const summariser = take('condenser_llm');
   if (isJsonObject(summariser) && summariser.model !== settings.get('llm_model')?.value) {
     settings.set('condenser_model', { value: summariser.model, written: 'condenser.llm.model' });
@@ -47,13 +47,20 @@ export async function readSettings(path: string, text: string): Promise<FileSett
 
   const chosen = [...settings].filter(([name, { value }]) => !isUnchosen(name, value));
   const read: FileSettings = translate(
-    chosen.map(([name, { value, written }]): Field => ({ name, written, text: String(value) })),
+    chosen.map(([name, { value, written }]): Field => ({ name, written, text: textOf(value) })),
   );
   if (typeof key === 'string' && HIDDEN_KEY.test(key))
     read.unhonoured.push('its key, which is masked or encrypted (set LLM_API_KEY)');
   else if (typeof key === 'string') read.key = key.trim() || undefined;
   if (!isUnchosen('mcp', mcp)) read.mcpServers = (await import('./servers.js')).serversIn(mcp, path);
   return read;
+}
+
+function textOf(value: unknown): string {
+  return [value]
+    .flat()
+    .map((item) => (typeof item === 'object' ? '{…}' : scalarText(item)))
+    .join();
 }
 
 function flatten(table: JsonObject, settings: Settings, prefix = '', route = ''): void {
@@ -69,7 +76,9 @@ function flatten(table: JsonObject, settings: Settings, prefix = '', route = '')
 async function parse(path: string, text: string): Promise<JsonObject> {
   if (text.trim() === '') return {};
   if (/\.toml$/i.test(path)) return (await import('./toml.js')).readToml(path, text);
-  const read = readJson(text);
+  const read = readLooseJson(text);
   if ('value' in read && isJsonObject(read.value)) return read.value;
-  throw new UsageError(`${path} cannot be used: ${'fault' in read ? read.fault : 'it is not a JSON object'}.`);
+  throw new UsageError(
+    `${path} ${'fault' in read ? read.fault : 'is not a JSON object. Write {"name": value} in it.'}`,
+  );
 }
