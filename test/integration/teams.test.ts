@@ -48,7 +48,7 @@ test.for(['SQLite', 'PostgreSQL'])(
     writeFileSync(file, `\ufeff${/```yaml\n([^`]*)```/.exec(MANUAL)[1].replaceAll('\n', '\r\n')}`);
     expect(await printed('policy', file)).toContain('network: allowlist');
     writeFileSync(file, 'quotas:\n  dollarsPerWeek: 5\n');
-    expect((await command(['policy', file])).stderr).toMatch(/at quotas: .*dollarsPerWeek/);
+    expect((await command(['policy', file])).stderr).toMatch(/line 2: quotas: .*dollarsPerWeek/);
     expect((await ada.team.me()).quotas).toEqual({ conversationsPerDay: 50, concurrentRuns: 3, dollarsPerMonth: 500 });
     for (const settings of [{ model: 'openai/o3' }, { network: 'public' }, { workspace: box.workspace }]) {
       expect(await outcome(ada.api.create({ settings })), JSON.stringify(settings)).toBe('forbidden');
