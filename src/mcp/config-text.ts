@@ -1,9 +1,9 @@
 // The text of an `mcp.json`. Editors allow comments and trailing commas in theirs, so it is read as JSON5.
 import { isJsonObject } from '../events/json.js';
+import { readLooseJson } from '../events/loose-json.js';
 import { UsageError } from '../host/errors.js';
-import { readLooseJson } from '../host/loose-json.js';
 import { plainKey } from '../host/options.js';
-import { decodeText, encodingFault, withCommas } from '../host/text.js';
+import { decodeText, encodingFault, withCommas, withoutFence } from '../host/text.js';
 import { type Definitions, readDefinitions } from './definition.js';
 
 export const MAX_CONFIG_BYTES = 1024 * 1024;
@@ -14,7 +14,7 @@ export function readConfig(bytes: Buffer, path: string): Definitions {
   }
   const text = decodeText(bytes);
   const fault = encodingFault(text, bytes);
-  const read = fault ? { fault } : readLooseJson(text);
+  const read = fault ? { fault } : readLooseJson(withoutFence(text));
   if ('fault' in read) throw new UsageError(`${path} ${read.fault}`);
   const { value } = read;
   const fields = isJsonObject(value) ? Object.entries(value) : [];

@@ -4,8 +4,8 @@ import * as z from 'zod';
 import type { Warn } from '../../agent/guidance.js';
 import { HookEvent } from '../../events/actions.js';
 import { isJsonObject } from '../../events/json.js';
-import { readLooseJson } from '../../host/loose-json.js';
-import { decodeText, encodingFault, shorten } from '../../host/text.js';
+import { readLooseJson } from '../../events/loose-json.js';
+import { decodeText, encodingFault, shorten, withoutFence } from '../../host/text.js';
 import type { DueHook } from './state.js';
 
 export const MAX_HOOKS_BYTES = 256 * 1024;
@@ -44,7 +44,7 @@ export function parseHooks(bytes: Buffer, path: string, directory: string, warn:
   if (bytes.length > MAX_HOOKS_BYTES) return skip('all hooks are', 'The file is over 256 KiB.');
   const text = decodeText(bytes);
   const fault = encodingFault(text, bytes);
-  const read = fault ? { fault } : readLooseJson(text);
+  const read = fault ? { fault } : readLooseJson(withoutFence(text));
   if ('fault' in read) return skip('all hooks are', `The file ${read.fault}`);
   const byEvent = isJsonObject(read.value) ? (read.value.hooks ?? read.value.Hooks ?? read.value) : undefined;
   if (!isJsonObject(byEvent)) return skip('all hooks are', 'Write {"EVENT": [{"hooks": [{"command": "…"}]}]}.');

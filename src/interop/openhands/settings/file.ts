@@ -1,8 +1,9 @@
 // Reads one of OpenHands' settings files: the CLI's `agent_settings.json`, the web app's `settings.json`, or V0's
 // `config.toml`. No message here quotes a value, since any of them may be a key.
 import { isJsonObject, type JsonObject, scalarText } from '../../../events/json.js';
+import { readLooseJson } from '../../../events/loose-json.js';
 import { UsageError } from '../../../host/errors.js';
-import { readLooseJson } from '../../../host/loose-json.js';
+import { withoutFence } from '../../../host/text.js';
 import type { McpServer } from '../../../mcp/definition.js';
 import { isUnchosen } from './defaults.js';
 import { type Field, type Translation, translate } from './fields.js';
@@ -76,7 +77,7 @@ function flatten(table: JsonObject, settings: Settings, prefix = '', route = '')
 async function parse(path: string, text: string): Promise<JsonObject> {
   if (text.trim() === '') return {};
   if (/\.toml$/i.test(path)) return (await import('./toml.js')).readToml(path, text);
-  const read = readLooseJson(text);
+  const read = readLooseJson(withoutFence(text));
   if ('value' in read && isJsonObject(read.value)) return read.value;
   throw new UsageError(
     `${path} ${'fault' in read ? read.fault : 'is not a JSON object. Write {"name": value} in it.'}`,
