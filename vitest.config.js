@@ -25,6 +25,7 @@ export default defineConfig({
           // The recordings, trajectories, benchmarks' samples and GitLab's description are not in this repository.
           exclude: [
             ...(process.env.GLOVEBOX_RECORDINGS ? [] : ['test/integration/recordings.test.ts']),
+            ...(process.env.GLOVEBOX_MATRIX ? [] : ['test/integration/install-bare.test.ts']),
             ...(process.env.GLOVEBOX_TRAJECTORIES ? [] : ['test/integration/trajectories.test.ts']),
             ...(process.env.GLOVEBOX_GITLAB_OPENAPI ? [] : ['test/integration/gitlab-description.test.ts']),
             ...(process.env.GLOVEBOX_BENCHMARK_DATA ? [] : ['test/integration/samples-*.test.ts']),

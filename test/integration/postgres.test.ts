@@ -1,11 +1,14 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { moveToPostgres } from '../../src/index.js';
 import { MIGRATIONS } from '../../src/store/postgres/migrations.js';
 import { openPostgresStore } from '../../src/store/postgres/store.js';
 import { start, until } from '../support/cli.js';
+import { contentsOf, fixtures, shownBy, unpackHere } from '../support/pins/stored.js';
 import { DATABASE_PASSWORD, lossyRoute, startPostgres } from '../support/postgres.js';
 import { expectRefusal } from '../support/refusals.js';
 import { scratch } from '../support/scratch.js';
 import { scriptedModel, sh } from '../support/scripted-model.js';
+import { serverInProcess } from '../support/server.js';
 import { batch, digest, messages, storeCases } from '../support/store-cases.js';
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
@@ -137,4 +140,14 @@ test('the command line runs on it, and its URL reaches no sandbox and no message
     expect(stderr).toContain(words);
     expect(stdout + stderr).not.toContain(DATABASE_PASSWORD);
   }
+});
+
+test.each(fixtures())('%s, which an earlier version stored, moves to PostgreSQL and reads the same', async (name) => {
+  const { box, expected } = unpackHere(name);
+  const env = { GLOVEBOX_DATABASE_URL: await postgres.newDatabase() };
+  await moveToPostgres({ env: { ...box.env, ...env } });
+  box.sh('rm "$GLOVEBOX_HOME"/glovebox.db*');
+  const server = await serverInProcess({ box, env });
+  expect(await contentsOf(server.service.home)).toMatchObject(expected.conversations);
+  expect(await shownBy(server, expected.server.asked)).toMatchObject(expected.server.shown);
 });

@@ -8,6 +8,7 @@ import { Keys } from './yaml-keys.js';
 const MAX_TASK_CHARACTERS = 200_000;
 const MAX_REMEMBERED = 1000;
 const OWN_KEYS = ['name', 'on', 'task', 'overlap', 'daily-budget', 'max-failures', 'notify'];
+export const AUTOMATION_KEYS = [...OWN_KEYS, ...REPOSITORY_KEYS, ...RUN_KEYS];
 
 export interface Notify {
   /** An address, or the name of the secret that holds one. */
@@ -31,8 +32,7 @@ export interface Definition extends Triggers, RunFlags {
 
 /** `path` is for the errors. With `folder`, relative paths start there. */
 export function parseAutomation(source: string, { path, folder }: { path?: string; folder?: string } = {}): Definition {
-  const known = [...OWN_KEYS, ...REPOSITORY_KEYS, ...RUN_KEYS];
-  const keys: Keys = Keys.of(source, known, path);
+  const keys: Keys = Keys.of(source, AUTOMATION_KEYS, path);
   const name = keys.value('name', checkName) ?? keys.refuse('name', 'name is missing. Add "name: nightly-deps".');
   const settings = readRunFlags(keys, folder);
   const repository = readRepository(keys);

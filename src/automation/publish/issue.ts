@@ -18,7 +18,12 @@ const TASK = 'Resolve what is described below, and check your work.';
 const FINAL: readonly Ending[] = ['finished', 'blocked', 'unverified', 'limit', 'stuck'];
 
 /** `after` is the conversation's last event before this run's message. */
-const Unfinished = z.object({ id: z.string(), conversation: z.string().optional(), after: z.number().optional() });
+/** @internal */
+export const Unfinished = z.object({
+  id: z.string(),
+  conversation: z.string().optional(),
+  after: z.number().optional(),
+});
 
 export interface IssueOptions extends Omit<ConversationOptions, 'workspace' | 'plan'> {
   /** The address of an issue, or of a pull request to build on. */

@@ -9,7 +9,8 @@ import type { Environment } from '../../host/folders.js';
 import type { ServerOptions } from '../options.js';
 
 const MAX_CERTIFICATE_BYTES = 64 * 1024;
-const NAMES = {
+/** What follows `GLOVEBOX_OIDC_` and `GLOVEBOX_SAML_`. */
+export const NAMES = {
   OIDC: ['ISSUER', 'CLIENT_ID', 'CLIENT_SECRET', 'CLIENT_AUTH', 'SCOPES', 'NAME_CLAIM', 'GROUPS_CLAIM', 'LABEL'],
   SAML: ['URL', 'ISSUER', 'CERTIFICATE', 'NAME_ATTRIBUTE', 'GROUPS_ATTRIBUTE', 'LABEL'],
 } as const;

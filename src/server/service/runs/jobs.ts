@@ -16,7 +16,7 @@ import { Turns } from './turns.js';
 
 const MAX_CUT_OFFS = 5;
 
-const Job = z.object({
+export const Job = z.object({
   id: z.string().regex(/^\w+$/),
   /** Its place in the queue. */
   order: z.number(),
