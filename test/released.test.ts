@@ -48,9 +48,11 @@ const shop = (changes = {}) => {
   return routeFacts(JSON.parse(JSON.stringify(openApiDocument([route], ''))));
 };
 
+const SHOP = shop();
+
 function pinnedShop() {
   const path = scratch().path('shop.txt');
-  expectPinned(path, shop(), { mayAdd: true });
+  expectPinned(path, SHOP, { mayAdd: true });
   return { path, text: readFileSync(path, 'utf8') };
 }
 
@@ -66,9 +68,10 @@ test.each([
   ['a field may be null in the answer', { gives: Receipt.extend({ total: z.number().nullable() }) }, /null \| number/],
 ])('it is a break, which pinning does not let through, if %s', (_name, changes, said) => {
   const { path, text } = pinnedShop();
+  const facts = shop(changes);
   for (const mayAdd of [false, true]) {
-    expect(() => expectPinned(path, shop(changes), { mayAdd })).toThrow(/can break a program/);
-    expect(() => expectPinned(path, shop(changes), { mayAdd })).toThrow(said);
+    expect(() => expectPinned(path, facts, { mayAdd })).toThrow(/can break a program/);
+    expect(() => expectPinned(path, facts, { mayAdd })).toThrow(said);
   }
   expect(readFileSync(path, 'utf8')).toBe(text);
 });
@@ -81,9 +84,10 @@ test.each([
   ['the answer has a further state', { gives: Receipt.extend({ state: z.enum(['open', 'paid', 'void']) }) }],
 ])('it is an addition, which fails until it is pinned, if %s', (_name, changes) => {
   const { path } = pinnedShop();
-  expect(() => expectPinned(path, shop(changes), { mayAdd: false })).toThrow(/run `npm run pin` and commit/);
-  expectPinned(path, shop(changes), { mayAdd: true });
-  expectPinned(path, shop(changes), { mayAdd: false });
+  const facts = shop(changes);
+  expect(() => expectPinned(path, facts, { mayAdd: false })).toThrow(/run `npm run pin` and commit/);
+  expectPinned(path, facts, { mayAdd: true });
+  expectPinned(path, facts, { mayAdd: false });
 });
 
 test('a flag that is lost, or a new one that is demanded, is a break', () => {
