@@ -4,22 +4,24 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Unfinished } from '../src/automation/publish/issue.js';
-import { progressIn, threadsIn } from '../src/automation/publish/job.js';
-import { EventBody } from '../src/events/events.js';
-import { backUp, CodeActAgent, Conversation, compareEvaluations, Home, Model, restore } from '../src/index.js';
-import { Job } from '../src/server/service/runs/jobs.js';
-import { glovebox, ROOT, runScript } from './support/cli.js';
-import { scriptedOidcProvider } from './support/identity/oidc.js';
-import { GROUPS, PUBLIC_URL } from './support/identity/visitor.js';
-import { contentsOf, EVALUATION, fixtures, formatsOf, shownBy, unpack, unpackHere } from './support/pins/stored.js';
-import { scratch } from './support/scratch.js';
-import { scriptedModel } from './support/scripted-model.js';
-import { serverInProcess } from './support/server.js';
+import { Unfinished } from '../../src/automation/publish/issue.js';
+import { lockIssue } from '../../src/automation/publish/issue-lock.js';
+import { progressIn, threadsIn } from '../../src/automation/publish/job.js';
+import { EventBody } from '../../src/events/events.js';
+import { backUp, CodeActAgent, Conversation, compareEvaluations, Home, Model, restore } from '../../src/index.js';
+import '../../src/server/server.js';
+import { Job } from '../../src/server/service/runs/jobs.js';
+import { glovebox, ROOT, runScript } from '../support/cli.js';
+import { scriptedOidcProvider } from '../support/identity/oidc.js';
+import { GROUPS, PUBLIC_URL } from '../support/identity/visitor.js';
+import { contentsOf, EVALUATION, fixtures, formatsOf, shownBy, unpack, unpackHere } from '../support/pins/stored.js';
+import { scratch } from '../support/scratch.js';
+import { scriptedModel } from '../support/scripted-model.js';
+import { serverInProcess } from '../support/server.js';
 
 /** By kind, the schemas with which each collection of this version is made. */
 const schemas = vi.hoisted(() => new Map());
-vi.mock('../src/store/records.js', async (original) => {
+vi.mock('../../src/store/records.js', async (original) => {
   const { Collection, ...rest } = await original();
   class Noted extends Collection {
     constructor(records, kind, schema) {
@@ -60,6 +62,8 @@ describe.each(fixtures())('%s', (name) => {
     expect(await shownBy(server, expected.server.asked)).toMatchObject(expected.server.shown);
     expect(server.reports).toEqual([]);
 
+    // The server has made the other collections.
+    await using _lock = await lockIssue(server.service.home.store.records, 'any');
     for (const collectionIn of [progressIn, threadsIn]) collectionIn(server.service.home);
     schemas.set('issue-run', Unfinished).set('owed-run', Job);
     for (const { kind, key, json } of expected.records) {
