@@ -85,10 +85,7 @@ function showAsJson(conversation: Attended): undefined {
 async function showAsAccount(conversation: Attended): Promise<{ lastRequest: number | undefined }> {
   const { Account } = await import('./views/account.js');
   const account = new Account();
-  account.heading(conversation.id, conversation.settings);
-  conversation.on('event', (event) => account.event(event));
-  conversation.on('child', (event) => account.child(event));
-  conversation.on('delta', (delta) => account.delta(delta));
+  account.follow(conversation);
   return account;
 }
 

@@ -1,6 +1,8 @@
 // Makes a branch of the agent's changes in the user's repository. The service sees the repository's git folder and no
 // work tree, and writes only objects and the one new ref.
+
 import { relative } from 'node:path';
+import { asBytes } from '../host/byte-strings.js';
 import { GloveboxError, UsageError } from '../host/errors.js';
 import { posixQuote } from '../protocol/quote.js';
 import type { Repository } from '../sandbox/git/repository.js';
@@ -48,7 +50,7 @@ export function commitAsBranch(place: Place, repository: Repository, request: Re
     await checkFree(shell, request.name);
     const head = (await shell.attempt('users rev-parse -q --verify HEAD')).output.trim();
     const base = head ? (await shell.run(`users rev-parse ${head}^{tree}`)).trim() : EMPTY;
-    const inner = bytesOf(relative(repository.top, place.workspace));
+    const inner = asBytes(relative(repository.top, place.workspace));
     const { tree, isChanged, ...rest } = await withAgentsChanges(shell, base, inner && `${inner}/`, request.stretches);
     if (!isChanged) return { commit: undefined, changes: [], ...rest };
 
@@ -56,7 +58,7 @@ export function commitAsBranch(place: Place, repository: Repository, request: Re
     const author = [`user.name=${name}`, `user.email=${email}`].map((text) => `-c ${word(text)}`).join(' ');
     const write = `git ${author} commit-tree ${tree} ${head && `-p ${head}`}`;
     // The agent may have committed all its work by itself.
-    const commit = tree === base && head ? head : (await shell.run(write, bytesOf(request.message))).trim();
+    const commit = tree === base && head ? head : (await shell.run(write, asBytes(request.message))).trim();
     const objects = await shell.run(`git rev-list --objects --no-object-names ${tree} ^${base}`);
     await shell.run('git pack-objects -q --stdout >"$TMPDIR/pack"', `${commit}\n${objects}`);
     const made = await shell.attempt(
@@ -75,7 +77,7 @@ async function inRepository<Value>(
 ): Promise<Value> {
   const shell = await Shell.start({ ...place, workspace: common }, 'writable');
   try {
-    await shell.run(SETUP, bytesOf(relative(common, gitFolder)));
+    await shell.run(SETUP, asBytes(relative(common, gitFolder)));
     return await work(shell);
   } finally {
     await shell.stop();
@@ -148,11 +150,7 @@ async function mergeText(shell: Shell, now: Entry, before: Entry, after: Entry):
   return isConverted ? merge(shell, now, await withLf(before), await withLf(after)) : merge(shell, now, before, after);
 }
 
-function bytesOf(text: string): string {
-  return Buffer.from(text).toString('latin1');
-}
-
 /** A command is one line. */
 function word(text: string): string {
-  return posixQuote(bytesOf(text.replace(/\p{Cc}/gu, ' ')));
+  return posixQuote(asBytes(text.replace(/\p{Cc}/gu, ' ')));
 }

@@ -130,9 +130,5 @@ function printEvents(conversation: Conversation): void {
 }
 
 function printAccount(conversation: Conversation): void {
-  const account = new Account();
-  account.heading(conversation.id, conversation.settings);
-  conversation.on('event', (event) => account.event(event));
-  conversation.on('child', (event) => account.child(event));
-  conversation.on('delta', (delta) => account.delta(delta));
+  new Account().follow(conversation);
 }

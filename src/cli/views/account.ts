@@ -1,6 +1,7 @@
 // A conversation as a person reads it, live or from the log. Whatever the agent or its commands wrote is indented,
 // so only Glovebox's own lines start at the left edge.
 
+import type { Conversation } from '../../conversation/conversation.js';
 import { addCharge, type Metrics, NO_METRICS } from '../../conversation/folds/metrics.js';
 import { askerOf, titleOf, wholeAction } from '../../events/action-text.js';
 import type { Delta, Event, EventOf } from '../../events/events.js';
@@ -37,6 +38,14 @@ export class Account {
   constructor({ full = false, isChat = false }: { full?: boolean; isChat?: boolean } = {}) {
     this.#isChat = isChat;
     this.#isFull = full;
+  }
+
+  /** Prints the heading, and then all that happens. */
+  follow(conversation: Pick<Conversation, 'id' | 'settings' | 'on'>): void {
+    this.heading(conversation.id, conversation.settings);
+    conversation.on('event', (event) => this.event(event));
+    conversation.on('child', (event) => this.child(event));
+    conversation.on('delta', (delta) => this.delta(delta));
   }
 
   heading(id: string, settings: Settings): void {

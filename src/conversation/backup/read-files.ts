@@ -1,8 +1,10 @@
 // Reads the state folder while agents write in it. Each name is opened from its folder's handle and never through a
 // link, so an agent that swaps a folder for a link cannot lead the backup to another file.
+
 import { constants, type Stats } from 'node:fs';
 import { type FileHandle, lstat, open, readdir, readlink, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
+import { asBytes } from '../../host/byte-strings.js';
 import { codeOf, GloveboxError } from '../../host/errors.js';
 import type { Environment } from '../../host/folders.js';
 import { readLayer } from '../../sandbox/modes/layer.js';
@@ -150,10 +152,6 @@ async function* dataOf(handle: FileHandle, { size }: Stats): AsyncGenerator<Entr
     left -= bytesRead;
     yield { is: 'data', bytes: buffer.subarray(0, bytesRead) };
   }
-}
-
-export function asBytes(text: string): string {
-  return Buffer.from(text).toString('latin1');
 }
 
 export function raw(path: string): Buffer {

@@ -1,11 +1,13 @@
 // Writes a backup's files below an empty folder. Each entry is new, and lies in a folder that was made here, so nothing
 // is ever written through a link.
+
 import { chmod, type FileHandle, mkdir, open, rename, symlink, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
+import { asBytes } from '../../host/byte-strings.js';
 import type { Environment } from '../../host/folders.js';
 import type { Entry } from './format.js';
 import { makeWhiteout } from './overlays.js';
-import { asBytes, raw } from './read-files.js';
+import { raw } from './read-files.js';
 
 type Made = { path: string; mode: number; modified: number };
 

@@ -1,12 +1,14 @@
 // Runs in the sidecar, before the agent's container starts. A pod's mounts are fixed when it is made, so each names an
 // entry on the claim, and here that entry is made: the text itself, or a link to what is to be shown.
+
 import { createHash } from 'node:crypto';
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { asBytes } from '../../../host/byte-strings.js';
 import { contains, type Environment, packageFile } from '../../../host/folders.js';
 import { kitLeftovers, prepareKit } from '../../kit/kit.js';
 import type { Mount } from '../../mounts/mounts.js';
-import { asBytes, FOLDER } from '../remote/entries.js';
+import { FOLDER } from '../remote/entries.js';
 import type { Tree } from '../remote/tree.js';
 import { FURNISHED, MOUNTS, OWN_MOUNTS } from './layout.js';
 

@@ -53,6 +53,3 @@ export function lineageOf(path: string): string[] {
   for (let at = path.indexOf('/'); at >= 0; at = path.indexOf('/', at + 1)) lineage.push(path.slice(0, at));
   return lineage;
 }
-
-export const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
-export const asText = (path: string): string => Buffer.from(path, 'latin1').toString();

@@ -1,5 +1,6 @@
 // What of a git folder may come back from the sandbox: its history, but nothing that makes the user's git run code.
-import { asText, FOLDER, fileIn, linkIn } from './entries.js';
+import { asText } from '../../../host/byte-strings.js';
+import { FOLDER, fileIn, linkIn } from './entries.js';
 
 const STEERS_GIT = /^(hooks|config|config\.worktree|commondir|gitdir|alternates|git-rebase-todo)$/;
 /** macOS takes names for the same that differ only in these, or in case. */

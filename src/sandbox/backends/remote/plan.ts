@@ -1,11 +1,12 @@
 // What the far sandbox is given. The user's repository and settings are here, so it is decided here.
+
 import { dirname, join, relative } from 'node:path';
+import { asBytes } from '../../../host/byte-strings.js';
 import { contains } from '../../../host/folders.js';
 import type { SandboxSpec } from '../../backend.js';
 import { asReadOnly, type Mount } from '../../mounts/mounts.js';
 import { workspaceMounts } from '../../mounts/workspace-mounts.js';
 import { userSettings } from '../../user-settings.js';
-import { asBytes } from './entries.js';
 
 export interface Plan {
   /** The folder here that the far copy follows: the workspace, or in the other modes its stand-in. */

@@ -1,9 +1,11 @@
 // Two real folders. Only the link between them is left out; test/integration/remote.test.ts has that.
+
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../../../../test/support/scratch.js';
-import { asBytes, Entry, FOLDER, Path } from './entries.js';
+import { asBytes } from '../../../host/byte-strings.js';
+import { Entry, FOLDER, Path } from './entries.js';
 import { steersGit } from './guard.js';
 import { destinationOf } from './ssh.js';
 import { type Far, Sync, type SyncOptions } from './sync.js';

@@ -1,21 +1,13 @@
 // Makes the two copies of a workspace alike. `base` is what both held when they last were, and shows who changed what.
 // It is only ever behind the truth, so after a kill or a lost link the next pass finds the same work still to do.
+
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { asText } from '../../../host/byte-strings.js';
 import { messageOf } from '../../../host/errors.js';
 import { shorten } from '../../../host/text.js';
-import {
-  asText,
-  type Change,
-  type Entries,
-  FOLDER,
-  fileIn,
-  lineageOf,
-  type Side,
-  SPECIAL,
-  UNREADABLE,
-} from './entries.js';
+import { type Change, type Entries, FOLDER, fileIn, lineageOf, type Side, SPECIAL, UNREADABLE } from './entries.js';
 import { folded, steersGit, withinGit } from './guard.js';
 import { readRecord, writeRecord } from './record.js';
 import { Tree } from './tree.js';

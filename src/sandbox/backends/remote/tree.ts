@@ -5,10 +5,10 @@ import { createHash, randomBytes } from 'node:crypto';
 import fs, { constants } from 'node:fs';
 import { setImmediate as breathe } from 'node:timers/promises';
 import * as z from 'zod';
+import { asBytes } from '../../../host/byte-strings.js';
 import { codeOf, GloveboxError } from '../../../host/errors.js';
 import { sha256 } from '../../../host/hash.js';
 import {
-  asBytes,
   type Change,
   type Entries,
   FOLDER,
