@@ -1,5 +1,4 @@
 // Completion, held to `--help` and to what the commands take.
-
 import { expect, test } from 'vitest';
 import { choose } from '../src/choices/option.js';
 import { OPTIONS } from '../src/choices/options.js';

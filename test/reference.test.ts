@@ -1,5 +1,4 @@
 // docs/reference.md is made from the code. After a change of a flag or a limit: npx vitest run test/reference -u
-
 import { expect, test } from 'vitest';
 import { conversationOptions } from '../src/choices/assemble.js';
 import { choose } from '../src/choices/option.js';

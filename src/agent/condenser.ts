@@ -1,6 +1,5 @@
 // A condenser says what is to stand in for the older part of a history. When that is needed, where the cut falls and
 // what happens if it does not help are up to the conversation, so no condenser can make a history invalid.
-
 import { type Reply, textOf } from '../events/reply.js';
 import { GloveboxError, UsageError } from '../host/errors.js';
 import type { Message, ModelRequest } from '../model/messages.js';

@@ -1,5 +1,4 @@
 // Gathers the settings from their sources.
-
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { ConfirmationPolicy } from '../events/confirmation.js';

@@ -1,5 +1,4 @@
 // What a user has set for OpenHands, as choices. It is loaded only if there is such a variable or file.
-
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../host/errors.js';

@@ -1,5 +1,4 @@
 // The settings of a run. One table serves the flags, the environment variables and the config file.
-
 import type { Command } from 'commander';
 import { DEFAULT_LIMITS } from '../conversation/settings.js';
 import { ConfirmationPolicy } from '../events/confirmation.js';

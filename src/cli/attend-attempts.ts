@@ -1,5 +1,4 @@
 // Runs several attempts in the foreground, and gives the exit status.
-
 import { agentFrom, conversationOptions, modelFrom } from '../choices/assemble.js';
 import { type Flags, fromFlags, isSameAccount, override } from '../choices/choices.js';
 import type { Choices } from '../choices/options.js';

@@ -1,5 +1,4 @@
 // One method for each route under /v1/conversations.
-
 import type * as Api from '../api/conversations.js';
 import { pastTheEnd } from '../api/errors.js';
 import type { Flags } from '../api/setup.js';

@@ -1,5 +1,4 @@
 // A conversation on a server, with the interface of a local one. Its settings are flags, since no code can be sent.
-
 import type { Detail, Metrics } from '../api/conversations.js';
 import type { Flags } from '../api/setup.js';
 import { NO_METRICS } from '../conversation/folds/metrics.js';

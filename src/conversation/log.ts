@@ -1,7 +1,6 @@
 // The owner's handle on one conversation's log. An event is folded when it is recorded, and is written with its
 // neighbours in one transaction as soon as the process is idle. Nothing may act on an event, and no listener sees it,
 // until it is durable: `flush` waits for that. This is also the one point at which secrets are masked.
-
 import type { Event, EventBody } from '../events/events.js';
 import type { Settings } from '../events/settings.js';
 import { sourceOf } from '../events/source.js';

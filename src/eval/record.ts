@@ -1,5 +1,4 @@
 // Writes down a trial: its trajectory first, and then the line that names it.
-
 import { join } from 'node:path';
 import { addCharge, NO_METRICS } from '../conversation/folds/metrics.js';
 import { sha256 } from '../host/hash.js';

@@ -1,6 +1,5 @@
 // Forges stamp events to the second, and may show one late. So each poll reads a stretch of time that overlaps the last,
 // and the cursor names the events in that stretch that were already given.
-
 import * as z from 'zod';
 import { parseJson } from '../events/json.js';
 import { byTime, commented, failureOf, labelled, opened, openPullsSince, reviewed } from './events.js';

@@ -1,5 +1,4 @@
 // From a webhook to its events. Nothing is acted on, and nothing is asked of the forge, until it is known to be signed.
-
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { parseJson } from '../events/json.js';

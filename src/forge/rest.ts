@@ -1,5 +1,4 @@
 // A forge's REST API: replies parsed by schema, pages, and a few quick tries. Only reads are ever sent twice.
-
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { parseJson } from '../events/json.js';

@@ -1,6 +1,5 @@
 // Runs a program on a terminal. Node cannot make one, so `script` does, else Python, else the `script` that came
 // in the kit. With none of them, it gets pipes.
-
 import { accessSync, constants, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { Writable } from 'node:stream';

@@ -1,5 +1,4 @@
 // A server that the user's own file starts on the host. Nothing of it may come from where the agent can write.
-
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';

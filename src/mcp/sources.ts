@@ -1,6 +1,5 @@
 // Where servers are defined, and how far each source is trusted. Only a file that the agent cannot write may use the
 // host's variables or start a program on the host. A file in the workspace is read, and its servers run, in the sandbox.
-
 import { readFileSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { parseJson } from '../events/json.js';

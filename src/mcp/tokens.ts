@@ -1,5 +1,4 @@
 // The tokens of OAuth sign-ins: one private file for each server's URL, in the state folder, which no sandbox sees.
-
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -1,5 +1,4 @@
 // A server's tools as ours. Their calls are `call_tool` actions, so they pass the gate like any other.
-
 import * as z from 'zod';
 import type { ActionOf } from '../events/actions.js';
 import { JsonObject } from '../events/json.js';

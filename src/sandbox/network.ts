@@ -1,6 +1,5 @@
 // Joins ports on the sandbox's loopback to the proxy, the gateway and services outside, for the life of one guest.
 // Each part is loaded when it is first needed.
-
 import * as z from 'zod';
 import { GloveboxError, UsageError } from '../host/errors.js';
 import { NO_REGISTRIES } from '../host/left-out.js';

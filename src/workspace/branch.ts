@@ -1,6 +1,5 @@
 // Makes a branch of the agent's changes in the user's repository. The service sees the repository's git folder and no
 // work tree, and writes only objects and the one new ref.
-
 import { relative } from 'node:path';
 import { asBytes } from '../host/byte-strings.js';
 import { GloveboxError, UsageError } from '../host/errors.js';

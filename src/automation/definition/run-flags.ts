@@ -1,5 +1,4 @@
 // The keys of an automation file that are flags of `run`. Its settings come from their one table, so a new one follows.
-
 import { resolve } from 'node:path';
 import type { Flags } from '../../api/setup.js';
 import { choose } from '../../choices/option.js';

@@ -1,5 +1,4 @@
 // Takes a delivery to /hooks/NAME. Nothing in it is read before its signature is checked.
-
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
 import { parseJson } from '../../events/json.js';

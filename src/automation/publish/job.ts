@@ -1,5 +1,4 @@
 // What the steps are given, what they give back, and what they store between them.
-
 import * as z from 'zod';
 import type { Home } from '../../conversation/home.js';
 import type { Forge, Subject } from '../../forge/forge.js';

@@ -1,5 +1,4 @@
 // The user's own MCP servers: which there are, and signing in and out. None of them is started.
-
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { type Flags, gatherChoices } from '../../choices/choices.js';

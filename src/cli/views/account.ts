@@ -1,6 +1,5 @@
 // A conversation as a person reads it, live or from the log. Whatever the agent or its commands wrote is indented,
 // so only Glovebox's own lines start at the left edge.
-
 import type { Conversation } from '../../conversation/conversation.js';
 import { addCharge, type Metrics, NO_METRICS } from '../../conversation/folds/metrics.js';
 import { askerOf, titleOf, wholeAction } from '../../events/action-text.js';

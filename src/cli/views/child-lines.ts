@@ -1,5 +1,4 @@
 // What sub-agents do, one line an action, within the account of their parent. `glovebox log CHILD` has the rest.
-
 import { titleOf } from '../../events/action-text.js';
 import type { Event } from '../../events/events.js';
 import { shorten } from '../../host/text.js';

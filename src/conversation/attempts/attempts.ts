@@ -1,6 +1,5 @@
 // Several attempts at one task. Each is an ordinary conversation on its own version of the workspace, and each log
 // names the others, so the set has no state of its own to lose.
-
 import type { BodyOf, Event } from '../../events/events.js';
 import { GloveboxError, UsageError } from '../../host/errors.js';
 import type { Approve } from '../calls/approval.js';

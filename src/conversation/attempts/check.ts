@@ -1,5 +1,4 @@
 // What attempts need, found out before any of them is made.
-
 import type { Settings } from '../../events/settings.js';
 import { UsageError } from '../../host/errors.js';
 import { parsePort } from '../../sandbox/egress/forwards.js';

@@ -1,6 +1,5 @@
 // Reads the state folder while agents write in it. Each name is opened from its folder's handle and never through a
 // link, so an agent that swaps a folder for a link cannot lead the backup to another file.
-
 import { constants, type Stats } from 'node:fs';
 import { type FileHandle, lstat, open, readdir, readlink, realpath } from 'node:fs/promises';
 import { join } from 'node:path';

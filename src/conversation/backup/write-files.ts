@@ -1,6 +1,5 @@
 // Writes a backup's files below an empty folder. Each entry is new, and lies in a folder that was made here, so nothing
 // is ever written through a link.
-
 import { chmod, type FileHandle, mkdir, open, rename, symlink, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { asBytes } from '../../host/byte-strings.js';

@@ -1,5 +1,4 @@
 // The stored conversations below one: its sub-agents, and theirs.
-
 import { existsSync } from 'node:fs';
 import type { Settings } from '../../events/settings.js';
 import { privateFolderOf } from '../../host/folders.js';

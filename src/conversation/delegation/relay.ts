@@ -1,6 +1,5 @@
 // Passes a sub-agent's request for approval to the log of the conversation at the top, one request at a time. So the
 // user answers it like any other: at the terminal, from another process, or in a later run.
-
 import { takeAnswer, takePolicy } from '../between-steps/inbox.js';
 import { waitForAnswer } from '../calls/approval.js';
 import { type Approval, type Outcome, openApproval } from '../folds/story.js';

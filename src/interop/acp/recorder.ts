@@ -1,6 +1,5 @@
 // Writes what an agent says of one turn into the log. Each tool call becomes a reply, an action and an observation, as
 // our own agent's does. The action of one that the agent did not ask about is marked as reported.
-
 import type { PendingCall } from '../../conversation/folds/story.js';
 import { failure, recordResult } from '../../conversation/gate.js';
 import type { Run } from '../../conversation/run.js';

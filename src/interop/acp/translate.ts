@@ -1,5 +1,4 @@
 // An agent's tool call in our own vocabulary, so that the same rules, analyzers and views apply to it.
-
 import type { Action, FilePatch } from '../../events/actions.js';
 import { isJsonObject, type JsonObject } from '../../events/json.js';
 import type { Observation } from '../../events/observations.js';

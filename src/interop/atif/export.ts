@@ -1,5 +1,4 @@
 // A log as an ATIF trajectory. A reply and the results of its calls are one step, and sub-agents are embedded.
-
 import { addCharge, NO_METRICS } from '../../conversation/folds/metrics.js';
 import type { Home } from '../../conversation/home.js';
 import type { Event, EventOf } from '../../events/events.js';

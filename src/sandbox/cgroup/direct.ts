@@ -2,7 +2,6 @@
 //
 // The caps are set on an outer cgroup, and the sandbox lives in an inner one. A process can mount its own cgroup in
 // a user namespace and write to its files, but it cannot see the one above.
-
 import { existsSync, mkdirSync, readdirSync, readlinkSync, rmdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../../host/errors.js';

@@ -1,6 +1,5 @@
 // What the latest sandbox of a workspace could write, and what it could not. Kept where no agent reaches,
 // because nothing in the workspace can show whether a repository is the user's or one that the agent made.
-
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';

@@ -1,6 +1,5 @@
 // What is built on top of an image. A tag is a hash of all below and in its layer, so a change rebuilds only from there.
 // The slow and steady layers come first. Glovebox's own code is in none: it arrives in the kit.
-
 import type { SandboxSettings } from '../../events/settings.js';
 import { sha256 } from '../../host/hash.js';
 

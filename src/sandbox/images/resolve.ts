@@ -1,5 +1,4 @@
 // From the settings to an image that the engine has: pulled or built, with the extras and packages on top.
-
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, GloveboxError, messageOf } from '../../host/errors.js';

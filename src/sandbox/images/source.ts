@@ -1,5 +1,4 @@
 // A copy of a Dockerfile and of the files that it copies. The engine sees only the copy, which has no link in it.
-
 import { constants, realpathSync } from 'node:fs';
 import { lstat, mkdir, open, readdir, realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';

@@ -1,7 +1,6 @@
 // The kit is all that the guest needs in an image: the host's Node, with its own loader and libraries, and the bundle.
 // The host's `script` goes too, to make a terminal in an image that cannot, and so does ripgrep.
 // A kit is named by its content and appears whole or not at all. A link named by the files' stats finds it quickly.
-
 import { createHash } from 'node:crypto';
 import { constants, createReadStream, existsSync, readlinkSync, statSync } from 'node:fs';
 import {

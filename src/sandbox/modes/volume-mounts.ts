@@ -1,5 +1,4 @@
 // The volumes as mounts. Each start checks them again, since an agent has been at work since they were given.
-
 import { existsSync, mkdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { UsageError } from '../../host/errors.js';

@@ -1,5 +1,4 @@
 // One bash process on a terminal in the sandbox, or the `sh` that stands in for it, from its start to its end.
-
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { messageOf } from '../../host/errors.js';

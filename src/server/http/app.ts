@@ -1,5 +1,4 @@
 // Turns the table of routes into an app. The token is checked before a route is even looked for.
-
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';

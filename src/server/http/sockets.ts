@@ -1,5 +1,4 @@
 // WebSockets. An upgrade passes the same checks as a request, before the handshake is answered.
-
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';

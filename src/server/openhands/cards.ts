@@ -1,5 +1,4 @@
 // What OpenHands' clients expect of a conversation and our log has no place for: one small file each, with no secret.
-
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';

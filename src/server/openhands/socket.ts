@@ -1,6 +1,5 @@
 // /sockets/events/ID. The clients open it with no credentials and send their key as the first frame. Until that has
 // passed, nothing is looked up and nothing is sent.
-
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';

@@ -1,6 +1,5 @@
 // The sandboxes for OpenHands' workspace routes, which name no conversation. Each has the server's default settings and
 // no secret, starts at its first use, and stands until the server stops.
-
 import { join } from 'node:path';
 import { workspaceFrom } from '../../choices/assemble.js';
 import type { SandboxSettings } from '../../events/settings.js';

@@ -1,5 +1,4 @@
 // What a supervisor and Prometheus ask for. These are outside /v1, where such tools expect them.
-
 import { timingSafeEqual } from 'node:crypto';
 import type { Context, MiddlewareHandler } from 'hono';
 import { matchedRoutes } from 'hono/route';

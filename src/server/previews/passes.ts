@@ -1,6 +1,5 @@
 // Who may see a preview. The API gives a ticket, which the preview's origin trades once for a cookie. Both open that one
 // preview and nothing else, and neither outlasts the sign-in that asked for it, or this process.
-
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { sha256 } from '../../host/hash.js';

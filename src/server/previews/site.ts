@@ -1,6 +1,5 @@
 // Answers on the origin of a preview: signs the browser in, and carries all else to the app over the guest's stream.
 // Nothing here leads to the API.
-
 import { setMaxListeners } from 'node:events';
 import { type ClientRequest, request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';

@@ -1,5 +1,4 @@
 // Signing in, the projects, and what the server stores.
-
 import * as z from 'zod';
 import { Path } from '../../api/conversations.js';
 import * as Api from '../../api/setup.js';

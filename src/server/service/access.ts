@@ -1,5 +1,4 @@
 // Who is calling, and what they may do. Every route and socket passes `identify` and then `authorize`.
-
 import { timingSafeEqual } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { rmSync } from 'node:fs';

@@ -1,5 +1,4 @@
 // Runs an automation's conversations as any others on this server: in its queue, where the console shows them.
-
 import { join } from 'node:path';
 import type { Flags } from '../../api/setup.js';
 import type { Definition } from '../../automation/definition/file.js';

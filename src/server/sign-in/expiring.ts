@@ -1,5 +1,4 @@
 // Short-lived records that any replica can take, once. Their keys are secrets, so only the hashes are stored.
-
 import * as z from 'zod';
 import { sha256 } from '../../host/hash.js';
 import { Collection, type Records } from '../../store/records.js';

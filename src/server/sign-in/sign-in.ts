@@ -1,7 +1,6 @@
 // A sign-in through a provider has three steps, and each may come to another replica: `start`, `receive` and `finish`.
 // The last needs the secret of the browser that started and the ticket of the browser that brought the answer, so they
 // must be one. That secret is not a cookie, since an agent's preview, on a neighbouring name or port, could set one.
-
 import * as z from 'zod';
 import type { SignInLink } from '../../api/setup.js';
 import type { SignInProvider } from '../../api/team.js';

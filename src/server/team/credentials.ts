@@ -1,5 +1,4 @@
 // Personal tokens, sessions and the codes of sign-in links. Only the hash of each is stored.
-
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import type { IssuedToken, NewToken, Token } from '../../api/team.js';

@@ -1,6 +1,5 @@
 // All that one user works with, as it stands now: their folders, what they have stored, and the policy that binds them.
 // It is read anew for each use, so a change on any replica holds at once. Admins all have the installation's own.
-
 import type { Policy, User } from '../../api/team.js';
 import { sha256 } from '../../host/hash.js';
 import type { Store } from '../../store/store.js';

@@ -1,5 +1,4 @@
 // The keys that encrypt what is stored. The first one encrypts, and each can decrypt what it once did.
-
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { linkSync, rmSync } from 'node:fs';
 import { join } from 'node:path';

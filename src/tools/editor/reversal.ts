@@ -1,5 +1,4 @@
 // Undo keeps no state. Each edit logs how to take it back, and the log says which edit is next to go.
-
 import { editsOf, type Reversal } from '../../events/observations.js';
 import { sha256 } from '../../host/hash.js';
 import { type ToolContext, ToolError } from '../tool.js';

@@ -1,5 +1,4 @@
 // Finds the project's Python, and starts the bridge in it. The bridge's code is sent in, so no back end need mount it.
-
 import { readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { packageFile } from '../../host/folders.js';

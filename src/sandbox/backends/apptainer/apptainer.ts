@@ -1,5 +1,4 @@
 // The back end for clusters and shared machines: a read-only image, run as the user, with no daemon.
-
 import { codeOf, GloveboxError, messageOf } from '../../../host/errors.js';
 import { contains, homeFolder } from '../../../host/folders.js';
 import { passesThrough, routeTo } from '../../../host/programs.js';

@@ -1,5 +1,4 @@
 // One run of `apptainer exec`. Apptainer shares nearly everything with the host unless it is told not to.
-
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';

@@ -1,5 +1,4 @@
 // The variables that an image sets. In a SIF they are scripts, so the only way to know them is to run it once.
-
 import { join } from 'node:path';
 import * as z from 'zod';
 import { GloveboxError } from '../../../host/errors.js';

@@ -1,5 +1,4 @@
 // From `settings.image` to a SIF or a folder that Apptainer can run. A reference is converted once, and kept.
-
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, renameSync, statSync, writeFileSync } from 'node:fs';

@@ -2,7 +2,6 @@
 //
 // Bubblewrap follows links as it makes a mount point, so none may lie below a folder that the agent can rearrange.
 // That is why the private home is not at the path of the user's, where workspaces and toolchains are.
-
 import { lstatSync, renameSync, statSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { configFile, contains, homeFolder, stateFolder } from '../../../host/folders.js';

@@ -1,5 +1,4 @@
 // The processes of one sandbox, from start to end.
-
 import type { ChildProcess } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { Duplex } from 'node:stream';

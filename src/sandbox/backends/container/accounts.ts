@@ -1,5 +1,4 @@
 // ssh, Java and others fail for a uid that has no name, so a user who is not root inside gets a line in the image's lists.
-
 import { join } from 'node:path';
 import * as z from 'zod';
 import { parseJson } from '../../../events/json.js';

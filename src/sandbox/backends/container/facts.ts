@@ -1,5 +1,4 @@
 // What an engine says of itself and of an image, in the same terms for Docker and Podman.
-
 import { release } from 'node:os';
 import * as z from 'zod';
 import { parseJson } from '../../../events/json.js';

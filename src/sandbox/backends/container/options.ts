@@ -1,5 +1,4 @@
 // The options of `run`: how a container is confined, who it runs as, and its caps.
-
 import type { SandboxSettings } from '../../../events/settings.js';
 import { GloveboxError } from '../../../host/errors.js';
 import { type Caps, capsOf, type EnforcedLimits } from '../../limits.js';

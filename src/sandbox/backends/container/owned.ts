@@ -1,5 +1,4 @@
 // Which containers are ours. One is removed only if its labels name this state folder.
-
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';

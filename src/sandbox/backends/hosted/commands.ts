@@ -1,5 +1,4 @@
 // Shell commands over the agent server's WebSocket. It echoes each with an id, and sends its output when it ends.
-
 import { randomBytes } from 'node:crypto';
 import { WebSocket } from 'ws';
 import * as z from 'zod';

@@ -1,5 +1,4 @@
 // HTTP to a service or its agent server. The key travels in a header, no redirect is followed, and no error holds it.
-
 import { type Agent, type IncomingMessage, request } from 'node:http';
 import * as z from 'zod';
 import { parseJson } from '../../../events/json.js';

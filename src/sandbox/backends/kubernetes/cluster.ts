@@ -1,5 +1,4 @@
 // The few calls that we make to Kubernetes' API, in one namespace.
-
 import { request as plainRequest } from 'node:http';
 import { type RequestOptions, request as secureRequest } from 'node:https';
 import { text } from 'node:stream/consumers';

@@ -1,5 +1,4 @@
 // Runs a program in a container, over a WebSocket. The first byte of each message names its stream.
-
 import { PassThrough, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { WebSocket } from 'ws';

@@ -1,6 +1,5 @@
 // Runs in the sidecar, before the agent's container starts. A pod's mounts are fixed when it is made, so each names an
 // entry on the claim, and here that entry is made: the text itself, or a link to what is to be shown.
-
 import { createHash } from 'node:crypto';
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';

@@ -1,6 +1,5 @@
 // Which cluster is meant, and how to sign in to it: by the user's kubeconfig, or else as the pod that we run in.
 // A kubeconfig can name a program, so none is read that an agent could have written.
-
 import { execFile } from 'node:child_process';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';

@@ -1,5 +1,4 @@
 // A service with no sandbox: a group of plain processes.
-
 import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';

@@ -1,5 +1,4 @@
 // The host's end of one connection to the far machine. All that comes from there is checked and bounded.
-
 import * as z from 'zod';
 import { parseJson } from '../../../events/json.js';
 import { GloveboxError } from '../../../host/errors.js';

@@ -1,5 +1,4 @@
 // What the far sandbox is given. The user's repository and settings are here, so it is decided here.
-
 import { dirname, join, relative } from 'node:path';
 import { asBytes } from '../../../host/byte-strings.js';
 import { contains } from '../../../host/folders.js';

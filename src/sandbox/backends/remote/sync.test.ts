@@ -1,5 +1,4 @@
 // Two real folders. Only the link between them is left out; test/integration/remote.test.ts has that.
-
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';

@@ -1,6 +1,5 @@
 // Makes the two copies of a workspace alike. `base` is what both held when they last were, and shows who changed what.
 // It is only ever behind the truth, so after a kill or a lost link the next pass finds the same work still to do.
-
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';

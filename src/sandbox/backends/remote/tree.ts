@@ -1,6 +1,5 @@
 // A copy of the workspace on this machine's disk. Each folder on the way to a path is held open and none may be a
 // link, so nothing outside the root is read or written, whatever an agent does meanwhile.
-
 import { createHash, randomBytes } from 'node:crypto';
 import fs, { constants } from 'node:fs';
 import { setImmediate as breathe } from 'node:timers/promises';

@@ -1,6 +1,5 @@
 // The settings that a request may name, under the names of the flags. A flag is refused until it is listed here.
 // Never list one that names a variable, a file or a program of the host, or opens a port on it.
-
 import type { Flags, ServerInfo } from '../../../api/setup.js';
 import { choose } from '../../../choices/option.js';
 import { type Choices, GROUPS, OPTIONS } from '../../../choices/options.js';

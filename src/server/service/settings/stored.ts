@@ -1,5 +1,4 @@
 // Secrets, MCP servers and skills: what is checked when one is stored, and how a conversation gets it.
-
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseSkill } from '../../../agent/skills/skill.js';

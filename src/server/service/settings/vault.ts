@@ -1,6 +1,5 @@
 // What users have stored: defaults, model keys, secrets, MCP servers and skills. Keys and secrets only go in.
 // Admins share the installation's vault. A member has one of their own, which lies over it. Each is one encrypted record.
-
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
