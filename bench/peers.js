@@ -22,7 +22,7 @@ const USAGE = `Usage: npm run bench -- [options]
   --only NAMES   Some of ${NAMES.join(',')}
   --node FILE    The Node that builds and runs Glovebox (default: Node 24, as for the peers)
   --json         Print JSON
-  --chart FILE   Where the chart goes (default: docs/peers.svg, if every agent was measured)
+  --chart FILE   Where the chart goes (default: docs/peers.svg, if every agent was measured, with no --node)
 It needs Linux and micromamba. The peers are kept in ${CACHE}/peer-*.`;
 
 /**
@@ -78,7 +78,7 @@ const comparison = await compare(
 );
 console.log(flags.json ? JSON.stringify(comparison, null, 2) : report(comparison));
 
-const isWhole = comparison.measured.length === AGENTS.length;
+const isWhole = comparison.measured.length === AGENTS.length && !flags.node;
 const chartFile = flags.chart ?? (isWhole ? join(root, 'docs', 'peers.svg') : undefined);
 if (chartFile) {
   writeFileSync(chartFile, chart(comparison));

@@ -27,7 +27,7 @@ const comparison = {
     measured('slow', [watched(160), timed(1200, 20, 20, 20)]),
   ],
   failed: [{ name: 'broken', title: 'broken', failure: 'Install: no such package' }],
-  cautions: [],
+  cautions: ['The machine was busy.'],
 };
 
 test('the table has the medians, takes no time from a run that was watched, and names an agent that failed', () => {
@@ -51,6 +51,7 @@ test("the chart's bars are in proportion, and it names an agent that failed", ()
   expect(shares).toEqual([0.25, 0.25, 1, 0.5, 0.5, 1]);
   expect(svg.match(/>broken<\/text><text[^>]*>failed</g)).toHaveLength(6);
   expect(svg).toContain('&lt;A&amp;B>');
+  expect(svg).toContain('The machine was busy.');
 });
 
 /** The least of agents: it sends back what `answer` makes of each command. */

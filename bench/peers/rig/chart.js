@@ -54,11 +54,12 @@ function panel({ key, title, unit }, { measured, failed }) {
 }
 
 /** @param {import('./figures.js').Comparison} comparison */
-function caption({ machine, method, measured }) {
+function caption({ machine, method, measured, cautions }) {
   const versions = measured.map((one) => `${one.title} ${one.version}${one.isSandboxed ? ' (sandboxed)' : ''}`);
   return [
     `Less is better. ${method.steps} echo commands from a scripted model, on ${machine}.`,
     `${versions.join(', ')}.`,
+    ...cautions,
   ];
 }
 
