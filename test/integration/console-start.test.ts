@@ -25,6 +25,7 @@ test('the first run leads from a key to a reviewed diff', async () => {
   ];
   const { page, model, project, box, status, look } = await openConsole({ turns, files: SHOP, isFirstRun: true });
   box.sh('mkdir ../projects/{billing-api,docs-site}; git init -q ../projects/shop');
+  project.sh('git add -A; git -c user.name=Test -c user.email=test@example.com commit -qm Start');
   await page.getByRole('heading', { name: 'Welcome to Glovebox' }).waitFor();
   await look('first-run-model');
 

@@ -30,7 +30,7 @@ describe('a SKILL.md', () => {
     });
     const scene = await converse(box, [invoke('pdf'), invoke('ship')]);
     await scene.run();
-    expect(systemOf(scene)).toMatch(/invoke_skill.*:\n- pdf: About pdf\.$/);
+    expect(systemOf(scene)).toMatch(/invoke_skill.*:\n- pdf: About pdf\.\n\n/);
     expect(scene.model.results[0]).toContain('Use<U+202E> scripts/fill.sh');
     expect(scene.model.results[0]).toContain(`start at ${box.path('.agents/skills/pdf')}.`);
     expect(scene.model.results[1]).toBe('There is no skill "ship". The skills are: pdf.');
@@ -121,7 +121,7 @@ test('a microagent is always shown, or once at its keyword, its command or its p
   const scene = await converse(box, [edit('view', 'src/c.py'), say('A.'), say('B.'), edit('view', 'src/a/b.tsx')]);
   await scene.conversation.send('Mind the kubernetesque src/fix.');
   await scene.run();
-  expect(systemOf(scene)).toMatch(/repo.md:\n<instructions>\nAlways this.\n<\/instructions>$/);
+  expect(systemOf(scene)).toMatch(/repo.md:\n<instructions>\nAlways this.\n<\/instructions>\n\nThe proxy/);
   expect(shownPaths(scene, box)).toEqual([]);
   await scene.conversation.send('In C++, /fix it.');
   await scene.run();
