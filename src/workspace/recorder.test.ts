@@ -171,6 +171,19 @@ test('a program that keeps rewriting files fails no record, and the last record 
   expect(await checkpoints.id()).toBe(await openCheckpoints(box, { privateFolder: box.home }).id());
 });
 
+test('a large first checkpoint is whole, and its folders are packed as its files are', async () => {
+  const box = scratch();
+  box.sh('for a in $(seq 41); do mkdir $a; for b in $(seq 100); do echo $a $b >$a/$b; done; done; ln -s 1/1 0-link');
+  const checkpoints = openCheckpoints(box);
+  const id = await checkpoints.id();
+  const loose = readdirSync(`${checkpoints.store}/objects`).filter((name) => name.length === 2);
+  expect(loose.length).toBeLessThan(5);
+  expect(readdirSync(checkpoints.store).filter((name) => name.startsWith('incoming'))).toEqual([]);
+  const patch = await checkpoints.patch(EMPTY, id);
+  expect(patch.match(/^\+\d+ \d+$/gm)).toHaveLength(4100);
+  expect(patch).toContain('\n+1/1\n');
+});
+
 test('a damaged index costs nothing but time', async () => {
   const box = scratch({ a: 'a' });
   const checkpoints = openCheckpoints(box);

@@ -13,6 +13,8 @@ import { type Limits, sizeOf, storeIsFull } from './unavailable.js';
 const MAX_LOOSE_FILES = 8;
 /** Git's time to write a pack grows with the square of its files. */
 const MAX_BATCH_FILES = 4000;
+/** A store this small has next to nothing that a new file could share. */
+const EMPTY_STORE_BYTES = 2 ** 20;
 /** Keeps each command well within the shell's time limit. */
 const MAX_BATCH_BYTES = 64 * 2 ** 20;
 /** A loose file takes a block, and brings a few trees with it. */
@@ -70,6 +72,7 @@ export class Recorder {
     if (lost.length > 0) await this.#shell.run('git update-index -z --force-remove --stdin', joined(lost));
     await this.#addInBatches(files);
     await this.#distrustBackdated(files, settled);
+    if (files.size > MAX_BATCH_FILES) await this.#shell.attempt('pack_trees');
     if (!this.#id || lost.length + files.size > 0) this.#id = await this.#save(settled);
     await this.#enterInLedger(`${this.#id} ${ignored}`);
     if (this.#failedFiles === 0) this.#stillness.remember(began, this.#scanner.reach());
@@ -119,6 +122,7 @@ export class Recorder {
   async #addInBatches(files: Map<string, Found>): Promise<void> {
     const total = [...files.values()].reduce((sum, { size }) => sum + size, 0);
     if (total > this.#limits.maxBytes) throw storeIsFull(this.#limits);
+    const isApart = files.size > MAX_BATCH_FILES && (await storedBytes(this.#shell)) < EMPTY_STORE_BYTES;
     let left = files.size;
     let batch: string[] = [];
     let bytes = 0;
@@ -128,7 +132,7 @@ export class Recorder {
       left -= 1;
       if (left > 0 && bytes < MAX_BATCH_BYTES && batch.length < MAX_BATCH_FILES) continue;
       await this.#reserve(bytes + Math.min(batch.length, MAX_LOOSE_FILES) * LOOSE_FILE_BYTES, batch.length);
-      await this.#add(batch);
+      await this.#add(batch, isApart ? 'add_apart' : 'add_many');
       batch = [];
       bytes = 0;
     }
@@ -146,8 +150,8 @@ export class Recorder {
   }
 
   /** One file that changes under git's hands fails the whole command, so halving finds it. */
-  async #add(paths: string[], triesLeft = 2): Promise<void> {
-    const command = paths.length > MAX_LOOSE_FILES ? 'add_many' : 'add';
+  async #add(paths: string[], forMany: 'add_many' | 'add_apart', triesLeft = 2): Promise<void> {
+    const command = paths.length > MAX_LOOSE_FILES ? forMany : 'add';
     const { ok, errors } = await this.#shell.attempt(command, joined(paths));
     if (ok) {
       const refused = errors ? paths.filter((path) => errors.includes(`Ignoring path ${path}\n`)) : [];
@@ -159,10 +163,10 @@ export class Recorder {
     }
     const [first = ''] = paths;
     if (paths.length > 1) {
-      await this.#add(paths.slice(0, paths.length >> 1));
-      await this.#add(paths.slice(paths.length >> 1));
+      await this.#add(paths.slice(0, paths.length >> 1), forMany);
+      await this.#add(paths.slice(paths.length >> 1), forMany);
     } else if (triesLeft > 0) {
-      await this.#add(paths, triesLeft - 1);
+      await this.#add(paths, forMany, triesLeft - 1);
     } else {
       this.#failedFiles += 1;
       this.skipped.set(first, `git could not read it (${shown(errors.split('\n')[0] || 'it kept changing')})`);

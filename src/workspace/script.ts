@@ -97,6 +97,30 @@ add_many() {
   add -c "$unsynced" && { sync -f "$STORE" 2>/dev/null || sync; }
 }
 
+# For each new file git lists the store's packs again, which a large first checkpoint avoids by filling an empty folder.
+# A pack counts once its index is there. Links and empty files are not packed.
+add_apart() (
+  [ -z "$unsynced" ] || { add_many; exit; }
+  apart=$(mktemp -d "$STORE/incoming-XXXXXX") || exit
+  trap 'rm -rf "$apart"' EXIT
+  (GIT_OBJECT_DIRECTORY="$apart" && add_many) && cd "$apart" || exit
+  for file in pack/*.pack pack/*.idx; do
+    [ ! -e "$file" ] || mv -f "$file" "$STORE/objects/pack" || exit
+  done
+  for folder in ??; do
+    [ ! -d "$folder" ] || { mkdir -p "$STORE/objects/$folder" && mv -f "$folder"/* "$STORE/objects/$folder"; } || exit
+  done
+)
+
+# Puts the new trees in one pack, with one sync. If it fails, save_index writes them one by one.
+pack_trees() (
+  trap 'rm -rf "$TMPDIR/trees"' EXIT
+  mkdir "$TMPDIR/trees" || exit
+  GIT_OBJECT_DIRECTORY="$TMPDIR/trees" GIT_ALTERNATE_OBJECT_DIRECTORIES="$STORE/objects" git write-tree || exit
+  GIT_OBJECT_DIRECTORY="$TMPDIR/trees" git cat-file --batch-all-objects --batch-check='%(objectname)' |
+    GIT_ALTERNATE_OBJECT_DIRECTORIES="$TMPDIR/trees" git pack-objects -q --window=0 --non-empty "$STORE/objects/pack/pack"
+)
+
 # Runs git on a spare index, which leaves the recording one alone.
 aside() { GIT_INDEX_FILE="$TMPDIR/aside" git "$@"; }
 `;
