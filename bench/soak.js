@@ -13,6 +13,8 @@ import { STORIES } from './soak/stories.js';
 
 const ROUNDS = 10;
 const AT_ONCE = 8;
+/** The client keeps as many alive as it has needed at one time, and no story needs more than three. */
+const POOLED_CONNECTIONS = AT_ONCE * 3;
 const IN_DOCKER_EVERY = 10;
 const SETTLE_MS = 20_000;
 const SAMPLE_EVERY_MS = 10_000;
@@ -99,7 +101,7 @@ const isStray = (/** @type {string} */ path) => !path.includes('/kits/for-');
 async function look() {
   const found = {
     processes: processes(installation, server.pid),
-    descriptors: descriptors(server),
+    ...descriptors(server),
     ...(flags.image && { containers: await containers(installation) }),
     cgroups: cgroups(installation),
     'temporary files': files(installation.temporary),
@@ -147,7 +149,7 @@ function judge(samples) {
     const before = start.things[what] ?? [];
     // Some descriptors and files serve the whole installation. Of the rest, none may be left by the warm-up either.
     const allowed = ['descriptors', 'stray files'].includes(what) ? before : [];
-    const leaks = left.length > allowed.length;
+    const leaks = left.length > (what === 'connections' ? POOLED_CONNECTIONS : allowed.length);
     if (leaks) console.log(`Among the ${what}:`, left.filter((name) => !allowed.includes(name)).slice(0, 5));
     return { what, 'idle start': before.length, 'most seen': peaks[what], 'idle end': left.length, leaks };
   });

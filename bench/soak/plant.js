@@ -2,7 +2,7 @@
 import { execFile, spawn } from 'node:child_process';
 import { subscribe } from 'node:diagnostics_channel';
 import { existsSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
-import { IncomingMessage } from 'node:http';
+import { get, IncomingMessage } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -17,6 +17,8 @@ subscribe('http.server.request.start', (message) => {
   const name = `glovebox-0-${process.pid}-planted${kept.length}`;
   kept.push([new Array(20_000).fill(0.5), Buffer.alloc(4 * 2 ** 20, 1)]);
   spawn('sleep', ['3600'], { stdio: 'ignore' }).unref();
+  const headers = { authorization: request.headers.authorization };
+  get(`http://${request.headers.host}/v1/stream`, { headers }, (stream) => stream.resume()).on('error', () => {});
   openSync('/dev/null', 'r');
   writeFileSync(join(tmpdir(), name), '');
   writeFileSync(join(state, name), '');

@@ -45,7 +45,7 @@ export function processes({ folder }, serverPid) {
 }
 
 /**
- * Without the connections that a client still keeps alive. One that the client has closed counts.
+ * The connections that a client keeps alive are given apart. One that the client has closed is a descriptor.
  * @param {Server} server
  */
 export function descriptors({ pid, url }) {
@@ -56,7 +56,7 @@ export function descriptors({ pid, url }) {
   const established = rows.filter(([, local, , state]) => local?.endsWith(`:${port}`) && state === '01');
   const alive = new Set(established.map((row) => `socket:[${row[9]}]`));
   const open = entries(`/proc/${pid}/fd`).map(({ name }) => target(`/proc/${pid}/fd/${name}`));
-  return open.filter((name) => name && !alive.has(name));
+  return { descriptors: open.filter((name) => name && !alive.has(name)), connections: [...alive] };
 }
 
 /**

@@ -66,6 +66,10 @@ async function readEventStream<Frame>(
 ): Promise<void> {
   const { body } = await transport.request('GET', path, { query: query(), signal });
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  // After a collection, Node's fetch no longer passes an abort on to a request that refuses redirects.
+  const hangUp = () => void reader?.cancel().catch(() => {});
+  signal.addEventListener('abort', hangUp);
+  if (signal.aborted) hangUp();
   let rest = '';
   for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
     const lines = piece.value.split('\n');

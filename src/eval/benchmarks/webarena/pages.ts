@@ -78,7 +78,7 @@ async function askShop(path: string, { trial, sites }: Visit): Promise<unknown> 
   async function send(rest: string, init: RequestInit): Promise<unknown> {
     const url = `${addressOf('shopping', sites)}/rest/${rest}`;
     const signal = AbortSignal.any([trial.signal, AbortSignal.timeout(SHOP_MS)]);
-    const response = await fetch(url, { ...init, signal, redirect: 'error' });
+    const response = await fetch(url, { ...init, signal, redirect: 'manual' });
     if (!response.ok) throw new GloveboxError(`The shop answered ${response.status} for ${url}.`);
     return response.json();
   }
