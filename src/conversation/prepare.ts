@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../agent/agent.js';
 import type { ToolSpec } from '../events/reply.js';
 import { SCRATCH_WORKSPACE } from '../host/left-out.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
 import type { Tool } from '../tools/tool.js';
 import { removeHalfWritten } from './calls/half-written.js';
 import { gatherTools } from './calls/toolset.js';
@@ -10,6 +11,8 @@ import { gatherSubagents } from './delegation/lineage.js';
 import type { Outcome } from './folds/story.js';
 import type { Run } from './run.js';
 import { unlessAborted } from './unless-aborted.js';
+
+const REQUEST_LEAVES_MS = 15;
 
 /** Completes `run`. Returns an outcome only if it cannot go on. */
 export async function prepare(run: Run, agent: Agent): Promise<Outcome | undefined> {
@@ -68,11 +71,16 @@ async function instruct(run: Run, agent: Agent): Promise<Pick<Run, 'tools' | 'su
   const instructions = { text: log.secrets.mask(text ?? ''), tools: specs };
   const isNew = toldWorkspace !== workspace || !isDeepStrictEqual(instructions, log.state.instructions);
   if (isNew) log.record({ type: 'instructions', ...instructions });
-  // bash starts while the model thinks.
-  sandbox.shell.warmUp();
+  warmUpShell(sandbox);
   return { tools, subagents };
 }
 
 function specOf({ name, description, parameters }: Tool): ToolSpec {
   return { name, description, parameters };
+}
+
+/** bash starts while the model thinks, unless the run is over by then. */
+function warmUpShell(sandbox: Sandbox): void {
+  const start = async () => (await sandbox.runningGuest()) && sandbox.shell.warmUp();
+  setTimeout(start, REQUEST_LEAVES_MS).unref();
 }

@@ -8,7 +8,7 @@ import { counted, shorten, withCommas } from '../host/text.js';
 import { type Access, accessTo } from './access/access.js';
 import { secondsToWait, wait } from './backoff.js';
 import { CacheWatch } from './cache-watch.js';
-import { connectionTo, type Post } from './connection.js';
+import type { Post } from './connection.js';
 import { looksCut } from './cut-prompt.js';
 import { exchange } from './exchange.js';
 import { BrokenReply, classify, explain, type FailureKind, ModelError } from './failures.js';
@@ -56,6 +56,7 @@ export class Endpoint {
   readonly #warned = new Set<string>();
   readonly #cache = new CacheWatch();
   #line: Promise<Line> | undefined;
+  #last: { route: string; url: URL } | undefined;
   #listing: Promise<Listing | undefined> | undefined;
   #listedWindow: number | undefined;
   #learntWindow: number | undefined;
@@ -125,6 +126,7 @@ export class Endpoint {
 
   async #open(): Promise<Line> {
     const protocol = await PROTOCOLS[this.#model.protocol]();
+    const { connectionTo } = await import('./connection.js');
     const post = await connectionTo(this.#access.base, this.#env, this.#bounds?.addressesOf);
     return { protocol, post, writer: new RequestWriter(protocol, this.#model, this.#settings) };
   }
@@ -133,10 +135,7 @@ export class Endpoint {
     const { protocol, post } = line;
     const { body, recipient } = draft;
     const { base, credentials } = this.#access;
-    const [path = '', query] = protocol.path(base.pathname.replace(/\/+$/, ''), recipient).split('?');
-    const url = new URL(base);
-    url.pathname = path;
-    for (const [field, value] of new URLSearchParams(query)) url.searchParams.set(field, value);
+    const url = this.#urlOf(protocol.path(base.pathname.replace(/\/+$/, ''), recipient));
     try {
       const headers = { ...protocol.headers?.(recipient), ...(await credentials?.headers(url, body, options.signal)) };
       return await exchange({
@@ -157,6 +156,16 @@ export class Endpoint {
       if (error instanceof Refusal || error instanceof BrokenReply) return error;
       throw error;
     }
+  }
+
+  #urlOf(route: string): URL {
+    if (this.#last?.route === route) return this.#last.url;
+    const [path = '', query] = route.split('?');
+    const url = new URL(this.#access.base);
+    url.pathname = path;
+    for (const [field, value] of new URLSearchParams(query)) url.searchParams.set(field, value);
+    this.#last = { route, url };
+    return url;
   }
 
   #loadListing(): Promise<Listing | undefined> {

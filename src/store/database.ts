@@ -1,39 +1,16 @@
-// One SQLite file, through Node's own driver where it has a stable one and libsql elsewhere.
+// One SQLite file: its format, its transactions, and its faults in plain words.
 import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { codeOf, GloveboxError, messageOf } from '../host/errors.js';
 import { adviceFor, refuseIfCutShort } from './advice.js';
+import { type Driver, openDriver, type Statement, type Value } from './driver.js';
 import { MIGRATIONS } from './migrations.js';
 import { StoreFailure } from './refusals.js';
 
 const WAIT_FOR_LOCK_MS = 15_000;
 const WAIT_FOR_READERS_MS = 2000;
-/** Before this version, loading node:sqlite prints a warning on the user's terminal. */
-const QUIET_SQLITE_SINCE = [24, 15] as const;
-
-type Value = string | number | null | Uint8Array;
-
-interface Statement {
-  run(...values: Value[]): { changes: number | bigint };
-  all(...values: Value[]): unknown[];
-}
-
-interface Driver {
-  exec(sql: string): void;
-  prepare(sql: string): Statement;
-  close(): void;
-}
-
-function openDriver(path: string): Driver {
-  const load = createRequire(import.meta.url);
-  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
-  const isQuiet = major === QUIET_SQLITE_SINCE[0] ? minor >= QUIET_SQLITE_SINCE[1] : major > QUIET_SQLITE_SINCE[0] + 1;
-  const Connection: new (path: string) => Driver = isQuiet ? load('node:sqlite').DatabaseSync : load('libsql');
-  return new Connection(path);
-}
 
 export class Database {
   readonly path: string;
@@ -81,10 +58,10 @@ export class Database {
   }
 
   transaction<Result>(work: () => Result): Result {
-    this.exec('BEGIN IMMEDIATE');
+    this.run('BEGIN IMMEDIATE');
     try {
       const result = work();
-      this.exec('COMMIT');
+      this.run('COMMIT');
       return result;
     } catch (error) {
       this.rollBack();

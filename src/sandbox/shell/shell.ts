@@ -83,7 +83,7 @@ export class Shell {
 
   /** Starts bash ahead of the first command. A failure is left for that command to meet. */
   warmUp(): void {
-    this.#liveBash().catch(() => {});
+    if (!this.#command) this.#liveBash().catch(() => {});
   }
 
   /** Where the next command would start. After a restart only the new bash can tell. */

@@ -132,7 +132,7 @@ class Search {
     if (basename(prefix) === '.local') this.#view.show(join(prefix, 'lib'));
     if (!isToolchain(prefix)) return;
     this.#view.show(prefix);
-    for (const file of MASKED) this.#view.mask(join(prefix, file));
+    for (const file of MASKED) this.#view.mask(`${prefix}/${file}`);
     this.#view.mask(join(prefix, 'conf/settings.xml'), '<settings/>\n');
   }
 }
@@ -140,7 +140,7 @@ class Search {
 function isToolchain(prefix: string): boolean {
   if (basename(prefix) === '.local') return false;
   const isSdkman = /\/\.?sdkman\/candidates\/[^/]+\/[^/]+$/.test(prefix);
-  return isSdkman || MARKS.some((mark) => existsSync(join(prefix, mark))) || hasPythonLibrary(prefix);
+  return isSdkman || MARKS.some((mark) => existsSync(`${prefix}/${mark}`)) || hasPythonLibrary(prefix);
 }
 
 function hasPythonLibrary(prefix: string): boolean {
@@ -151,7 +151,7 @@ function hasPythonLibrary(prefix: string): boolean {
 function linksIn(folder: string): string[] {
   try {
     const entries = readdirSync(folder, { withFileTypes: true });
-    return entries.filter((entry) => entry.isSymbolicLink()).map((entry) => join(folder, entry.name));
+    return entries.filter((entry) => entry.isSymbolicLink()).map((entry) => `${folder}/${entry.name}`);
   } catch {
     return [];
   }
