@@ -21,6 +21,11 @@ export async function attend(conversation: Attended, message: UserMessage | unde
     conversation.on('event', ({ type }) => {
       if (type === 'condensation') void import('./garbage.js').then(({ collectGarbage }) => collectGarbage());
     });
+    const stopWaiting = conversation.on('event', ({ type }) => {
+      if (type !== 'reply') return;
+      stopWaiting();
+      void import('./warm-engine.js').then(({ warmEngine }) => warmEngine());
+    });
     if (message) await conversation.send(message.text, { images: message.images });
 
     // The account shows a request as it is logged, which may have been in an earlier run or on another screen.

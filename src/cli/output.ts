@@ -23,6 +23,11 @@ export function print(text: string, style: Style = 'plain'): void {
 /** JSON.stringify leaves the second range of control characters as they are, and some terminals obey them. */
 export function printJson(value: unknown): void {
   const escaped = (character: string) => `\\u00${character.charCodeAt(0).toString(16)}`;
+  // The lines of one turn leave together, and after what the run has to do in that turn.
+  if (!process.stdout.writableCorked) {
+    process.stdout.cork();
+    setImmediate(() => process.stdout.uncork());
+  }
   write(`${JSON.stringify(value).replace(/[\x7f-\x9f]/g, escaped)}\n`);
 }
 

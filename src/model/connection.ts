@@ -14,7 +14,7 @@ export interface Target {
 }
 
 /** Starts a POST whose body is `length` bytes. */
-export type Post = (target: Target, length: number, signal: AbortSignal) => ClientRequest;
+export type Post = (target: Target, length: number, giveUp: { signal: AbortSignal }) => ClientRequest;
 
 /** `timeout` closes only idle connections. Node's own 250 ms for each address is too short for a distant server. */
 const KEEP_ALIVE = { keepAlive: true, timeout: 60_000, autoSelectFamilyAttemptTimeout: 2000 };
@@ -46,10 +46,11 @@ export async function connectionTo(url: URL, env: Environment, check?: Bounds['a
     'user-agent': 'glovebox',
     ...(relay && proxyHeaders(relay)),
   };
-  return (target, length, signal) => {
+  return (target, length, giveUp) => {
     const path = relay ? target.url.href : `${target.url.pathname}${target.url.search}`;
-    const headers = { ...fixedHeaders, ...target.headers, 'content-length': length };
-    const cancellable = { ...options, path, headers, tunnelSignal: signal };
+    // As a list, they are written out as they are.
+    const headers = Object.entries({ ...fixedHeaders, ...target.headers, 'content-length': String(length) }).flat();
+    const cancellable = { ...options, path, headers, tunnelSignal: proxy && giveUp.signal };
     return request(cancellable);
   };
 }

@@ -8,9 +8,11 @@ const FEWEST_WORDS = 2000;
 const FEWEST_TOKENS_A_WORD = 0.8;
 
 const counts = new WeakMap<Message, number>();
+let lastSystem = { text: '', words: 0 };
 
 export function looksCut({ system, messages }: ModelRequest, promptTokens: number): boolean {
-  let words = wordsIn(system);
+  if (system !== lastSystem.text) lastSystem = { text: system, words: wordsIn(system) };
+  let { words } = lastSystem;
   for (const message of messages) {
     const count = counts.get(message) ?? wordsIn(visibleText(message));
     counts.set(message, count);

@@ -62,7 +62,7 @@ export function exchange<Result>(plan: Exchange<Result>): Promise<Result> {
       request?.destroy();
     }
     function send(): void {
-      const sent = post(target, bytes.length, failed.signal);
+      const sent = post(target, bytes.length, failed);
       let isAnswered = false;
       request = sent;
       sent.on('finish', () => plan.onSent?.());
@@ -106,6 +106,7 @@ function read<Result>(response: IncomingMessage, plan: Exchange<Result>, outcome
     isOver = true;
     outcome.succeed(reply);
     // The rest is left to drain, so that the connection can be used again.
+    if (response.complete) return;
     const linger = setTimeout(() => response.destroy(), LINGER_MS).unref();
     response.on('close', () => clearTimeout(linger));
   }
@@ -150,7 +151,11 @@ function read<Result>(response: IncomingMessage, plan: Exchange<Result>, outcome
       outcome.fail(error);
     }
   }
-  response.on('data', (bytes: Buffer) => guarded(() => take(bytes)));
+  function takeAll(): void {
+    for (let bytes = response.read(); bytes !== null; bytes = response.read()) guarded(() => take(bytes));
+  }
+  // In a microtask, so that what follows from the reply comes before Node's tidying of the connection.
+  response.on('readable', () => void Promise.resolve().then(takeAll));
   response.on('end', () => guarded(end));
   response.on('error', () => guarded(broken));
 }
