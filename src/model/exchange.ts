@@ -35,8 +35,10 @@ interface Outcome<Result> {
 }
 
 /** Rejects with a `Refusal`, a `BrokenReply`, the signal's reason, or whatever the reader's listener threw. */
-export function exchange<Result>(plan: Exchange<Result>): Promise<Result> {
+export async function exchange<Result>(plan: Exchange<Result>): Promise<Result> {
   const { post, target, timeoutSeconds, signal } = plan;
+  // Lets Node put back the connection of a reply that has only just been read.
+  await new Promise((resolve) => process.nextTick(resolve));
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const bytes = Buffer.from(plan.body);
