@@ -6,6 +6,7 @@ import { OPTIONS } from '../src/choices/options.js';
 import { resolveParts } from '../src/conversation/parts.js';
 import { resolveSettings } from '../src/conversation/settings.js';
 import { Model } from '../src/model/model.js';
+import { NAMES } from '../src/server/sign-in/settings.js';
 import { reference, splitDefault } from './support/manual/reference.js';
 import { INTERNAL_VARIABLES, SDK_OPTIONS, VARIABLES } from './support/manual/settings.js';
 import { numberIn, SOURCES } from './support/manual/source.js';
@@ -20,15 +21,13 @@ test('it names the SDK option of each setting', () => {
 });
 
 test('it has each variable of ours that the code reads, and none that it does not', () => {
-  const code = [...SOURCES.values()].join('\n');
-  const listed = VARIABLES.flatMap(({ names }) => names);
-  const ours = code
-    .match(/\bGLOVEBOX_[A-Z_]+|(?<=\benv\.)LLM_[A-Z_]+/g)
-    .filter((name) => !INTERNAL_VARIABLES.test(name));
-  expect(ours.filter((name) => !listed.includes(name))).toEqual([]);
   // The names of the variables for sign-in and traces are put together from their parts.
-  const written = listed.map((name) => name.replace(/^GLOVEBOX_(?:OIDC|SAML)_(\w+)/, "'$1'").replace(/^OTEL_/, ''));
-  expect(written.filter((name) => !code.includes(name))).toEqual([]);
+  const signIn = Object.entries(NAMES).flatMap(([kind, names]) => names.map((name) => `GLOVEBOX_${kind}_${name}`));
+  const code = [...SOURCES.values(), ...signIn].join('\n');
+  const listed = VARIABLES.flatMap(({ names }) => names);
+  const ours = code.match(/\bGLOVEBOX_[A-Z_]*[A-Z]\b|(?<=\benv\.)LLM_[A-Z_]+/g);
+  expect(ours.filter((name) => !listed.includes(name) && !INTERNAL_VARIABLES.test(name))).toEqual([]);
+  expect(listed.filter((name) => !code.includes(name.replace(/^OTEL_/, '')))).toEqual([]);
 });
 
 /** Defaults that are left out of the stored settings, and filled in where they are used. */

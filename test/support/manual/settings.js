@@ -152,5 +152,4 @@ export const VARIABLES = [
 ].map(([names, meaning]) => ({ names: names.split(' '), meaning }));
 
 /** Glovebox sets these for its own parts, and no user does. */
-export const INTERNAL_VARIABLES =
-  /^GLOVEBOX_(?:IMAGE_|MODEL_KEY|NO_\w+|PRIVATE_HOSTS|PUBLISHING_TOKEN|SCRATCH_WORKSPACE)$/;
+export const INTERNAL_VARIABLES = /^GLOVEBOX_(?:MODEL_KEY|NO_\w+|PRIVATE_HOSTS|PUBLISHING_TOKEN|SCRATCH_WORKSPACE)$/;
