@@ -3,7 +3,7 @@ import { moveToPostgres } from '../../src/index.js';
 import { MIGRATIONS } from '../../src/store/postgres/migrations.js';
 import { openPostgresStore } from '../../src/store/postgres/store.js';
 import { start, until } from '../support/cli.js';
-import { contentsOf, fixtures, shownBy, unpackHere } from '../support/pins/stored.js';
+import { contentsOf, fixtures, KEEP_ALL, shownBy, unpackHere } from '../support/pins/stored.js';
 import { DATABASE_PASSWORD, lossyRoute, startPostgres } from '../support/postgres.js';
 import { expectRefusal } from '../support/refusals.js';
 import { scratch } from '../support/scratch.js';
@@ -147,7 +147,7 @@ test.each(fixtures())('%s, which an earlier version stored, moves to PostgreSQL 
   const env = { GLOVEBOX_DATABASE_URL: await postgres.newDatabase() };
   await moveToPostgres({ env: { ...box.env, ...env } });
   box.sh('rm "$GLOVEBOX_HOME"/glovebox.db*');
-  const server = await serverInProcess({ box, env });
+  const server = await serverInProcess({ box, env, retention: KEEP_ALL });
   expect(await contentsOf(server.service.home)).toMatchObject(expected.conversations);
   expect(await shownBy(server, expected.server.asked)).toMatchObject(expected.server.shown);
 });

@@ -14,7 +14,16 @@ import { Job } from '../../src/server/service/runs/jobs.js';
 import { glovebox, ROOT, runScript } from '../support/cli.js';
 import { scriptedOidcProvider } from '../support/identity/oidc.js';
 import { GROUPS, PUBLIC_URL } from '../support/identity/visitor.js';
-import { contentsOf, EVALUATION, fixtures, formatsOf, shownBy, unpack, unpackHere } from '../support/pins/stored.js';
+import {
+  contentsOf,
+  EVALUATION,
+  fixtures,
+  formatsOf,
+  KEEP_ALL,
+  shownBy,
+  unpack,
+  unpackHere,
+} from '../support/pins/stored.js';
 import { scratch } from '../support/scratch.js';
 import { scriptedModel } from '../support/scripted-model.js';
 import { serverInProcess } from '../support/server.js';
@@ -58,7 +67,7 @@ describe.each(fixtures())('%s', (name) => {
   test('a server shows the same people, secrets and automations, and no record loses a field', async () => {
     const { box, expected } = unpackHere(name);
     const env = { ...(await scriptedOidcProvider()).env, ...GROUPS };
-    const server = await serverInProcess({ box, env, publicUrl: PUBLIC_URL });
+    const server = await serverInProcess({ box, env, publicUrl: PUBLIC_URL, retention: KEEP_ALL });
     expect(await shownBy(server, expected.server.asked)).toMatchObject(expected.server.shown);
     expect(server.reports).toEqual([]);
 

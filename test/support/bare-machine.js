@@ -10,7 +10,7 @@ const OFFERED = ['bubblewrap', 'chromium', 'curl', 'git', 'procps', 'python3'];
 
 /** /srv/source gets the files of the checkout as they are now, committed in a new repository. */
 const FURNISH = `tar -xf "$DEBIAN"
-  mkdir -p usr/local/lib/node_modules usr/local/etc srv/source old
+  mkdir -p usr/local/lib/node_modules usr/local/etc srv/source
   cp "$NODE" usr/local/bin/node
   cp -r "$(dirname "$(realpath "$(command -v npm)")")/.." usr/local/lib/node_modules/npm
   for name in npm npx; do ln -s ../lib/node_modules/npm/bin/$name-cli.js usr/local/bin/$name; done
@@ -21,9 +21,9 @@ const FURNISH = `tar -xf "$DEBIAN"
   (cd "$ROOT"; git ls-files -co --exclude-standard -z | tar --null -T - --ignore-failed-read -c) | tar -xC srv/source
   cd srv/source; git init -q; git add -A; git -c user.name=t -c user.email=t@example.invalid commit -qm all`;
 
-/** Not chroot, in which the kernel refuses the user namespace that a sandbox needs. */
+/** Its root is mounted over ours, since in a plain chroot the kernel refuses the user namespace that a sandbox needs. */
 const ENTER = `mount --bind . .; cd "$PWD"; mount -t proc proc proc; mount --rbind /dev dev; mount --rbind /sys sys
-  pivot_root . old; umount -l /old; exec "$@"`;
+  mount --move . /; exec chroot . "$@"`;
 
 /** `root` and `user` run a script as such, in their home, and give all that it printed. The user has no sudo. */
 export async function bareMachine() {

@@ -15,6 +15,9 @@ export const MADE_IN = '/tmp/glovebox-stored';
 export const EVALUATION =
   'eval run ../quiz/quiz.mjs --data ../quiz/quiz.jsonl --out ../quiz/out --agent reference --json'.split(' ');
 
+/** For a server on a fixture, whose records would otherwise grow too old one day. */
+export const KEEP_ALL = { conversations: null, audit: null, usage: null, automations: null };
+
 const hashOf = (bytes) => createHash('sha256').update(bytes).digest('hex').slice(0, 16);
 
 /** Oldest first. */
