@@ -33,7 +33,7 @@ export async function bareMachine() {
   const cwd = mkdtempSync(join(tmpdir(), 'glovebox-bare-'));
   await run('bash', ['-ec', FURNISH], { cwd, env: { ...process.env, DEBIAN, ROOT, NODE: process.execPath } });
   const as = (id, home, path) => (script) => {
-    const own = ['--mount', '--pid', '--fork', '--kill-child', 'bash', '-ec', ENTER, 'enter'];
+    const own = ['--mount', '--pid', '--fork', '--kill-child', 'sh', '-ec', ENTER, 'enter'];
     const who = ['setpriv', `--reuid=${id}`, `--regid=${id}`, '--clear-groups'];
     const shell = [
       'env',
