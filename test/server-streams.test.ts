@@ -5,6 +5,7 @@ import { WebSocket } from 'ws';
 import { Client, Conversation } from '../src/client/index.js';
 import { Home } from '../src/conversation/home.js';
 import { until } from './support/cli.js';
+import { longLog } from './support/long-log.js';
 import { say, sh } from './support/scripted-model.js';
 import { forwarder, SERVER_TOKEN, serve, serverInProcess } from './support/server.js';
 
@@ -227,4 +228,13 @@ test('through a front end, a viewer who joins during a command gets its output s
   expect((await fetch(`${back.url}/`)).status).toBe(404);
   await back.close();
   await expect(api.list()).rejects.toMatchObject({ code: 'unavailable' });
+});
+
+test('the charges of a long log are all there, in order', async () => {
+  const { api, box } = await serverInProcess();
+  const { id } = await api.import(longLog(1800), { workspace: box.workspace });
+  const replies = seqsOf((await api.events(id, { type: 'reply', limit: 1000 })).events);
+  const { total, charges } = await api.metrics(id);
+  expect(replies.length).toBeGreaterThan(500);
+  expect([seqsOf(charges), total.steps]).toEqual([replies, replies.length]);
 });

@@ -1,7 +1,9 @@
 // What can be told of conversations without opening them: the store's facts, and what this server is doing with each.
+import { setImmediate as breathe } from 'node:timers/promises';
 import type * as Api from '../../api/conversations.js';
 import { addCharge, NO_METRICS } from '../../conversation/folds/metrics.js';
 import type { Home } from '../../conversation/home.js';
+import type { EventOf } from '../../events/events.js';
 import { UsageError } from '../../host/errors.js';
 import { shorten } from '../../host/text.js';
 import type { ListQuery, Summary } from '../../store/store.js';
@@ -11,7 +13,10 @@ import type { Held } from './runs/held.js';
 import { parseJob } from './runs/jobs.js';
 import type { Runs } from './runs/runs.js';
 
+type Charged = EventOf<'reply' | 'model_call'>;
+
 const DEFAULT_LIMIT = 50;
+const CHARGES_AT_ONCE = 500;
 const SEARCHED_AT_ONCE = 2000;
 /** Up to this many are quicker to read by their ids than to search for among everybody's. */
 const READ_ONE_BY_ONE = 100;
@@ -115,15 +120,27 @@ export class Catalog {
   }
 
   async charges(id: string): Promise<Api.Charges> {
-    const events = [
-      ...(await this.#home.eventsOfType(id, 'reply')),
-      ...(await this.#home.eventsOfType(id, 'model_call')),
-    ].sort((one, other) => one.seq - other.seq);
+    const events = [...(await this.#charged(id, 'reply')), ...(await this.#charged(id, 'model_call'))];
+    events.sort((one, other) => one.seq - other.seq);
     const charges = events.map((event) => {
       const { seq, time, model, usage, cost } = event;
       return { seq, time, purpose: event.type === 'reply' ? 'agent' : event.purpose, model, usage, cost };
     });
     return { total: events.reduce(addCharge, NO_METRICS), charges };
+  }
+
+  /** By pages, and without their text, which in a long log would fill the memory and hold up every other request. */
+  async #charged(id: string, type: Charged['type']): Promise<Charged[]> {
+    const found: Charged[] = [];
+    for (let after = 0; ; await breathe()) {
+      const page = await this.#home.store.read(id, { type, after, limit: CHARGES_AT_ONCE });
+      for (const event of page) {
+        if (event.type === 'reply') found.push({ ...event, parts: [] });
+        if (event.type === 'model_call') found.push(event);
+        after = event.seq;
+      }
+      if (page.length < CHARGES_AT_ONCE) return found;
+    }
   }
 
   /** Those that another process has changed since the last look: among the most recent, and among `watched`. */
