@@ -1,7 +1,7 @@
 // A throwaway installation for the soak and the scale benchmark: its folders, a scripted model, and real processes.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -116,7 +116,8 @@ export class Installation {
 
   remove() {
     this.#model.close().closeAllConnections();
-    rmSync(this.folder, { recursive: true, force: true });
+    // Node's own is slow over 200,000 files.
+    execFileSync('rm', ['-rf', this.folder]);
   }
 
   /**
