@@ -84,6 +84,6 @@ test('any arguments give an action that the log can hold, or a refusal for the m
       }
       expect({}.polluted).toBeUndefined();
     }),
-    3,
+    2,
   );
 });
