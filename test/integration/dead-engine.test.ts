@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { glovebox, modelFlags, start, until } from '../support/cli.js';
 import { DEBIAN, startEngine, whyNoEngine } from '../support/engines.js';
+import { inMatrix } from '../support/matrix.js';
 import { expectClear, expectRefusal } from '../support/refusals.js';
 import { scratch } from '../support/scratch.js';
 import { byProgress, scriptedModel, sh } from '../support/scripted-model.js';
@@ -56,7 +57,7 @@ test('at the command line, an engine that is dead at the start, and one that die
 
   await revive();
   const second = start(box, ['resume', first.id()]);
-  await until(() => box.has('steps'));
+  await until(() => box.has('steps') && box.text('steps'));
   die();
   expectRefusal(await second.done, DEAD);
   expect(second.output.stderr).toContain(`glovebox resume ${first.id()}`);
@@ -67,7 +68,7 @@ test('at the command line, an engine that is dead at the start, and one that die
   await expectDoneOnce(box, model, first.id());
 });
 
-test('on a server, an engine that is dead at the start, and one that dies in a command', async () => {
+inMatrix('on a server, an engine that is dead at the start, and one that dies in a command', async () => {
   const { box, die, revive } = mortalEngine();
   const args = ['--sandbox', 'docker', '--image', DEBIAN];
   const { api, begin, ended, events, model, output } = await startServer(TURNS, { box, args });
@@ -80,7 +81,7 @@ test('on a server, an engine that is dead at the start, and one that dies in a c
 
   await revive();
   await api.run(id);
-  await until(() => box.has('steps'));
+  await until(() => box.has('steps') && box.text('steps'));
   die();
   await expectFailure();
 

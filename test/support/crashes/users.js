@@ -82,22 +82,24 @@ async function attend(api, run, child) {
     ).id;
   }
   await new Promise((resolve, reject) => {
-    let ending;
     const stop = api.watch(run.id, {
       after: run.acknowledged.at(-1)?.seq,
-      onEvent(event) {
-        run.acknowledge(event);
-      },
+      onEvent: run.acknowledge,
       onState({ status }) {
-        ending = run.acknowledged.findLast(({ type }) => type === 'run_ended');
         if (status === 'finished') resolve();
-        // The server takes a run that is cut off again and again for the cause, and waits to be told otherwise.
-        else if (status === 'failed' && /was cut off \d times/.test(ending?.message)) api.run(run.id).catch(reject);
-        else if (!['running', 'queued'].includes(status)) reject(new Error(`It is ${status}. ${ending?.message}`));
+        else if (!['running', 'queued'].includes(status)) insist(api, run.id, status).catch(reject);
       },
       onError: reject,
     });
     // Another test's server may get the port.
     child.once('exit', stop);
   });
+}
+
+/** The server takes a run that is cut off again and again for the cause, and waits to be told otherwise. */
+async function insist(api, id, status) {
+  const { events } = await api.events(id, { limit: 1000 });
+  const failure = events.findLast((event) => event.status === 'failed');
+  expect([status, failure?.message]).toEqual(['failed', expect.stringMatching(/was cut off \d times/)]);
+  await api.run(id);
 }
