@@ -17,5 +17,5 @@ test.each([
     expect(files).toMatchObject({ 'remarks.txt': REMARK, 'lines.txt': 'e2\nd2\nc2\nb2\na2\nlast\n' });
     if (isLong) expect(Math.min(...Object.values(spread))).toBeGreaterThan(10);
   },
-  isLong ? 7_200_000 : 240_000,
+  isLong ? 7_200_000 : undefined,
 );

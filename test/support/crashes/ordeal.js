@@ -72,6 +72,7 @@ async function runThrough(user, points) {
     for (const folder of [checkpoints, join(checkpoints, 'objects')]) watchOnce(folder, () => life.sign('checkpoint'));
   };
   run.model = await sensibleModel({
+    lingers: () => life.awaits('mid-command'),
     onStream(kind) {
       // No kill is quick enough to come between an action's commit and its start, unless the guest is slow.
       if (kind === 'reply' && life.awaits('action committed')) processes.freeze('glovebox-guest');

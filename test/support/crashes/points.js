@@ -14,7 +14,7 @@ const PHASES = {
   'in a commit': [40, 0],
   'mid-stream': [2, 5],
   'action committed': [1, 0],
-  'mid-command': [2, 40],
+  'mid-command': [1, 10],
   'mid-edit': [1, 0],
   'result committed': [3, 3],
   checkpoint: [3, 5],

@@ -11,7 +11,7 @@ export const SETTINGS = { 'condenser-max-size': '10', verify: 'test -s remarks.t
 
 /** No part may be done twice: it would fail, or leave a line too many. `isDone` is a command that tells. */
 const append = (line) => ({
-  command: `sleep .03; echo ${line} >> journal.txt`,
+  command: `echo ${line} >> journal.txt`,
   isDone: `grep -qx ${line} journal.txt`,
 });
 const insert = (line) => ({
@@ -30,12 +30,21 @@ function stepsFor(remarks) {
 
 const STEPS = stepsFor([]).length;
 
-/** `onRequest(isLate)` is awaited before each step, and `onStream(kind)` half-way through each reply. */
-export async function sensibleModel({ onRequest, onStream }) {
+/**
+ * `onRequest(isLate)` is awaited before each step, and `onStream(kind)` half-way through each reply. While `lingers()`,
+ * commands do not end, so that even a late kill finds them under way.
+ */
+export async function sensibleModel({ onRequest, onStream, lingers }) {
   let calls = 0;
+  const commandFor = (id, { command }) => {
+    const parts = [`echo ${id} >> ${TALLY}`, command];
+    // Before its effect or after it, by turns.
+    if (lingers()) parts.splice(1 + (calls % 2), 0, 'sleep 600');
+    return parts.join('; ');
+  };
   const turnOf = (part, place) => {
     const id = `${place}_${calls++}`;
-    const [made] = (part.turn ?? sh(`echo ${id} >> ${TALLY}; ${part.command}`)).calls;
+    const [made] = (part.turn ?? sh(commandFor(id, part))).calls;
     return { calls: [{ ...made, id }] };
   };
 
