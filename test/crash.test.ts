@@ -1,10 +1,13 @@
 // The real process, really killed.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { Home } from '../src/conversation/home.js';
 import { Database } from '../src/store/database.js';
 import { glovebox, modelFlags, runScript, start, until } from './support/cli.js';
+import { marked } from './support/marked.js';
 import { scratch } from './support/scratch.js';
 import { edit, say, scriptedModel, sh } from './support/scripted-model.js';
 import { digest } from './support/store-cases.js';
@@ -51,6 +54,27 @@ test('the draft of an edit that was cut off is removed, and no other file', asyn
   box.sh('mv notes .glovebox-draft-notes-1; echo old > notes');
   expect((await glovebox(box, 'resume', id())).code).toBe(0);
   expect(box.sh('LC_ALL=C ls -A; cat notes')).toBe('.glovebox-draft-other-1\nnotes\nold\n');
+});
+
+test('a sandbox that a kill left waiting for its start is ended on resume', async () => {
+  const box = scratch();
+  const first = run(box, await scriptedModel([sh('touch begun; sleep 99')]));
+  await until(() => box.has('begun') && first.output.stdout);
+  first.child.kill('SIGKILL');
+  const { id } = await first.done;
+
+  // The real moment is too short to meet, so this one waits on a pipe that stays silent.
+  const { prefix, alive } = marked();
+  const script = `exec 4> "$0"; rm "$0"; exec bwrap --unshare-all --ro-bind / / --block-fd 3 true`;
+  const args = [...prefix.slice(1), 'bash', '-c', script, join(box.env.GLOVEBOX_HOME, 'feed-1')];
+  const outer = spawn(prefix[0], args, { stdio: ['ignore', 'ignore', 'ignore', 'pipe'] });
+  onTestFinished(() => void outer.stdio[3].destroy());
+  await until(() => alive().filter((line) => /^\d+ bwrap /.test(line)).length === 2);
+  outer.kill('SIGKILL');
+  await once(outer, 'exit');
+  expect(alive()).toHaveLength(1);
+  expect((await glovebox(box, 'resume', id())).code).toBe(0);
+  await until(() => alive().length === 0);
 });
 
 test('a conversation that was cut off before its first event says so', async () => {

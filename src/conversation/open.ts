@@ -71,9 +71,10 @@ export async function openStored(idOrPrefix: string, options: ConversationOption
   const home = await openHome(env);
   let lease: Lease | undefined;
   try {
-    const { id, parent } = await home.find(idOrPrefix);
+    const { id, parent, status } = await home.find(idOrPrefix);
     refuseChild({ id, parent }, 'Resume');
     lease = await home.store.acquire(id);
+    if (status === 'running') (await import('../sandbox/backends/bubblewrap/stillborn.js')).endStillborn(home.folder);
     const earlier = await home.settings(id);
     // Falling back to the defaults, or to older settings, could loosen a policy without a word.
     if (!earlier && (typeof workspace === 'string' ? workspace : workspace?.path) === undefined) {
