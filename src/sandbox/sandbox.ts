@@ -3,38 +3,20 @@ import type { Duplex } from 'node:stream';
 import * as z from 'zod';
 import type { BodyOf } from '../events/events.js';
 import type { NetworkPolicy, SandboxSettings, WorkspaceMode } from '../events/settings.js';
-import { GloveboxError } from '../host/errors.js';
-import { type Environment, packageFile } from '../host/folders.js';
+import type { Environment } from '../host/folders.js';
 import type { Attachment, Backend } from './backend.js';
 import type { Gateway } from './egress/gateway.js';
 import { Journal, type NetworkEvent } from './egress/journal.js';
 import { checkWithoutSandbox } from './egress/settings.js';
 import { Files } from './files.js';
 import { GitWatch } from './git/watch.js';
-import { Guest, GuestLost } from './guest.js';
-import { LimitWatch } from './limits.js';
-import { Network } from './network.js';
-import { takeReclaimNotice } from './reclaim.js';
-import { checkKeyStaysOutside, NO_SECRETS, type SandboxSecrets } from './secrets.js';
+import { type Guest, GuestLost } from './guest.js';
+import { attach, connect, type Running, shutDown } from './launch.js';
+import { NO_SECRETS, type SandboxSecrets } from './secrets.js';
 import { Shell } from './shell/shell.js';
 import { Startup } from './startup.js';
-import { checkWorkdir } from './workdir.js';
 
 const MAX_EXEC_OUTPUT_BYTES = 16 * 1024 * 1024;
-
-/** Nobody is there to page through output, write in an editor or type a password. */
-const UNATTENDED = {
-  TERM: 'dumb',
-  PAGER: 'cat',
-  GIT_PAGER: 'cat',
-  MANPAGER: 'cat',
-  GIT_EDITOR: 'true',
-  GIT_TERMINAL_PROMPT: '0',
-  DEBIAN_FRONTEND: 'noninteractive',
-};
-
-/** An overlay or a copy of a subfolder is on another device than the repository around it. */
-const PRIVATE_WORKSPACE = { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1' };
 
 const Exit = z.object({ exitCode: z.number(), stderr: z.string().max(16_000) });
 const Word = z.string().max(4096);
@@ -90,13 +72,6 @@ export interface Spawned {
   stream: Duplex;
   /** Rejects with a GuestError if the program cannot be started, and with GuestLost if the sandbox goes away. */
   exited: Promise<Omit<ExecResult, 'stdout'>>;
-}
-
-interface Running {
-  guest: Guest;
-  network: Network | undefined;
-  attachment: Attachment;
-  limits: LimitWatch | undefined;
 }
 
 export class Sandbox {
@@ -289,7 +264,11 @@ export class Sandbox {
     try {
       await this.#options.checkLease?.();
       await this.#gitWatch?.begin(this.#options);
-      return await this.#connect(await this.#attach(startup), startup);
+      const attachment = await attach(this.#options, startup);
+      const workdir = this.#uncheckedWorkdir;
+      const running = await connect(attachment, { options: this.#options, journal: this.#journal, startup, workdir });
+      this.#uncheckedWorkdir = undefined;
+      return running;
     } catch (error) {
       startup.signal.throwIfAborted();
       throw error;
@@ -298,63 +277,4 @@ export class Sandbox {
       if (this.#startup === startup) this.#startup = undefined;
     }
   }
-
-  #attach(startup: Startup): Promise<Attachment> {
-    const { backend, settings, workspace, mode, readOnly, privateFolder, hostEnv, report, onProgress } = this.#options;
-    checkKeyStaysOutside(this.#options);
-    return backend.attach({
-      ...{ settings, workspace, mode, readOnly, privateFolder, hostEnv },
-      layersIn: this.#options.layersIn,
-      checkLease: this.#options.checkLease,
-      guestScript: packageFile('dist', 'guest.cjs'),
-      signal: startup.signal,
-      stage: (text) => startup.stage(text),
-      progress(line) {
-        startup.noteProgress();
-        onProgress?.(line);
-      },
-      warn: (text) => report({ type: 'warning', text }),
-    });
-  }
-
-  async #connect(attachment: Attachment, startup: Startup): Promise<Running> {
-    const { backend, settings, hostEnv, report } = this.#options;
-    const network = backend.isolated ? new Network(this.#options, attachment.registries, this.#journal) : undefined;
-    // As in OpenHands, SANDBOX_ENV_NAME arrives as NAME.
-    const forwarded = settings.forwardEnv.flatMap((name) =>
-      hostEnv[name] === undefined ? [] : [[name.replace(/^SANDBOX_ENV_(?=.)/, ''), hostEnv[name]]],
-    );
-    const defaults = this.#options.mode === 'mount' ? UNATTENDED : { ...UNATTENDED, ...PRIVATE_WORKSPACE };
-    const env = { ...attachment.env, ...defaults, ...Object.fromEntries(forwarded), ...network?.variables };
-    const guest = new Guest(attachment, env, (channel, port) => {
-      if (network) network.accept(channel, port);
-      else channel.destroy();
-    });
-    const giveUp = () => void guest.stop();
-    startup.stage("Waiting for the sandbox's first answer");
-    startup.signal.addEventListener('abort', giveUp);
-    try {
-      startup.signal.throwIfAborted();
-      await (network ? network.open(guest) : guest.ask({ op: 'ping' }, z.null()));
-      const files = new Files(async () => guest, this.workspace);
-      if (this.isReadOnly) await (await import('./mounts/read-only.js')).checkReadOnly(files, this.#options);
-      if (this.#uncheckedWorkdir) await checkWorkdir(files, this.#uncheckedWorkdir);
-      this.#uncheckedWorkdir = undefined;
-    } catch (error) {
-      await shutDown({ guest, network });
-      throw error instanceof GloveboxError ? error : new GloveboxError(await attachment.explainFailure());
-    }
-    // Node starts its threads at the first use of a file, and aborts if the cap on processes is reached by then.
-    if (attachment.limits?.pids) guest.ask({ op: 'stat', path: '/' }, z.unknown()).catch(() => {});
-    report({ type: 'sandbox_started', backend: backend.name, handle: attachment.handle });
-    for (const text of attachment.warnings) report({ type: 'warning', text });
-    const notices = [...takeReclaimNotice(this.#options.privateFolder), ...(attachment.notices ?? [])];
-    for (const text of notices) report({ type: 'notice', reason: 'sandbox', text });
-    return { guest, network, attachment, limits: attachment.limits && new LimitWatch(attachment.limits) };
-  }
-}
-
-async function shutDown(running: Pick<Running, 'guest' | 'network'> | undefined): Promise<void> {
-  await running?.guest.stop();
-  await running?.network?.close();
 }
