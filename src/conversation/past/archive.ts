@@ -5,6 +5,7 @@ import { createGunzip, createGzip } from 'node:zlib';
 import * as z from 'zod';
 import type { Event } from '../../events/events.js';
 import { JsonObject, MAX_JSON_DEPTH, parseJson } from '../../events/json.js';
+import { callsOf } from '../../events/reply.js';
 import { GloveboxError, messageOf, UsageError } from '../../host/errors.js';
 import { checkSandbox } from '../../sandbox/settings.js';
 import { readEvent } from '../../store/stored-event.js';
@@ -118,6 +119,8 @@ export async function importConversation(
     else pack = packFrom(line.files, lines);
   }
   if (events.length === 0) throw damaged('it holds no event');
+  if ([events, ...children.map((child) => child.events)].flat().some(repeatsCall))
+    throw damaged('it holds a call twice');
 
   const id = newId();
   const { workspace = pack ? `glovebox-${id}` : '.', sandbox = 'auto' } = options;
@@ -139,6 +142,12 @@ async function* packFrom(first: string, lines: AsyncIterable<string>): AsyncGene
     if (!('files' in line)) throw damaged('its parts are out of order');
     yield Buffer.from(line.files, 'base64');
   }
+}
+
+/** No provider would take a history with such a reply. */
+function repeatsCall(event: Event): boolean {
+  const ids = event.type === 'reply' ? callsOf(event).map(({ id }) => id) : [];
+  return new Set(ids).size < ids.length;
 }
 
 function parseLine(text: string): z.infer<typeof Line> {

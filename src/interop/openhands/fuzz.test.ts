@@ -99,7 +99,17 @@ test('a damaged export comes in whole or not at all', UNHURRIED, async () => {
   for (const { event } of lines) if (event?.type === 'instructions') Object.assign(event, { text: 'Work.', tools: [] });
 
   const { check, taken } = await importer((home, bytes, options) => home.import(bytes, options));
-  const odd = damagedJson(fc.constant(lines));
+  // What comes before the first reply differs between machines, and the short form must try the same cases on each.
+  const firstReply = lines.findIndex(({ event }) => event?.type === 'reply');
+  const from = process.env.GLOVEBOX_PROPERTY_RUNS ? 0 : firstReply;
+  const sound = (some) => some.map((line) => JSON.stringify(line));
+  const odd = damagedJson(fc.constant(lines.slice(from))).map((rest) => [...sound(lines.slice(0, from)), ...rest]);
+
+  const doubled = structuredClone(lines);
+  const { parts } = doubled[firstReply].event;
+  parts.push(parts.at(-1));
+  await check(gzipSync(`${sound(doubled).join('\n')}\n`));
+  expect(taken).toEqual([]);
   await holds(
     fc.asyncProperty(odd, (all) => check(gzipSync(`${all.join('\n')}\n`))),
     0.2,
