@@ -44,7 +44,10 @@ export class Database {
     this.#explained(() => this.#driver.exec(sql));
   }
 
-  /** Returns how many rows changed. */
+  /**
+   * Returns how many rows changed. Only for use in a transaction, which has the lock already: libsql leaves a prepared
+   * statement running if it meets a lock, and SQLite then commits no later write, though each seems to succeed.
+   */
   run(sql: string, ...values: Value[]): number {
     return this.#explained(() => Number(this.#prepared(sql).run(...values).changes));
   }
@@ -57,11 +60,12 @@ export class Database {
     );
   }
 
+  /** Its own two statements may meet a lock, so they are not prepared. */
   transaction<Result>(work: () => Result): Result {
-    this.run('BEGIN IMMEDIATE');
+    this.exec('BEGIN IMMEDIATE');
     try {
       const result = work();
-      this.run('COMMIT');
+      this.exec('COMMIT');
       return result;
     } catch (error) {
       this.rollBack();

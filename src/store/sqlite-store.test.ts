@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { scratch } from '../../test/support/scratch.js';
 import { digest } from '../../test/support/store-cases.js';
 import { Database } from './database.js';
+import { shareDatabase } from './shared-database.js';
 import { listing, openSqliteStore } from './sqlite-store.js';
 
 async function open(path: string) {
@@ -58,4 +59,31 @@ test.each([
   const { sql, values } = listing({ ...query, limit: 50 });
   const steps = database.rows(z.object({ detail: z.string() }), `EXPLAIN QUERY PLAN ${sql}`, ...values);
   expect(steps.map(({ detail }) => detail).join('; ')).toMatch(plan);
+});
+
+test.each(['post', 'create', 'release'] as const)('after %s has met a lock, each write is committed', async (name) => {
+  const path = join(scratch().home, 'glovebox.db');
+  const store = await open(path);
+  const ours = await shareDatabase(path);
+  onTestFinished(ours.release);
+  ours.database.exec('PRAGMA busy_timeout = 0');
+  const theirs = await Database.open(path);
+  onTestFinished(() => theirs.close());
+  const lease = await store.create('first', digest);
+  const writes = {
+    post: () => store.post('first', { type: 'pause' }),
+    create: () => store.create('refused', digest),
+    release: () => lease.release(),
+  };
+  theirs.exec('BEGIN IMMEDIATE');
+  await expect(writes[name]()).rejects.toThrow('Another program is holding it.');
+  theirs.rollBack();
+
+  const committed = (table: string) => theirs.rows(z.unknown(), `SELECT * FROM ${table}`).length;
+  if (name !== 'create') {
+    await store.create('second', digest);
+    expect(committed('conversations')).toBe(2);
+  }
+  await writes.post();
+  expect(committed('inbox')).toBe(1);
 });

@@ -72,16 +72,10 @@ class SqliteStore implements Store {
 
   async create(id: string, digest: Digest): Promise<Lease> {
     const now = new Date().toISOString();
-    this.#database.run(
-      `INSERT INTO conversations (id, created, updated, digest, last_seq, owner, epoch, expires)
-       VALUES (?, ?, ?, ?, 0, ?, 1, ?)`,
-      id,
-      now,
-      now,
-      JSON.stringify(digest),
-      JSON.stringify(thisProcess()),
-      Date.now() + LEASE_MS,
-    );
+    const sql = `INSERT INTO conversations (id, created, updated, digest, last_seq, owner, epoch, expires)
+      VALUES (?, ?, ?, ?, 0, ?, 1, ?)`;
+    const values = [id, now, now, JSON.stringify(digest), JSON.stringify(thisProcess()), Date.now() + LEASE_MS];
+    this.#database.transaction(() => this.#database.run(sql, ...values));
     return new SqliteLease(this.#database, id, 1);
   }
 

@@ -40,7 +40,8 @@ function keepTrying(path: string, id: string, epoch: number): void {
 }
 
 function write(database: Database, id: string, epoch: number): void {
-  database.run('UPDATE conversations SET owner = NULL, epoch = epoch + 1 WHERE id = ? AND epoch = ?', id, epoch);
+  const sql = 'UPDATE conversations SET owner = NULL, epoch = epoch + 1 WHERE id = ? AND epoch = ?';
+  database.transaction(() => database.run(sql, id, epoch));
 }
 
 function keyOf(path: string, id: string, epoch: number): string {
