@@ -14,9 +14,10 @@ const FURNISH = `tar -xf "$DEBIAN"
   cp "$NODE" usr/local/bin/node
   cp -r "$(dirname "$(realpath "$(command -v npm)")")/.." usr/local/lib/node_modules/npm
   for name in npm npx; do ln -s ../lib/node_modules/npm/bin/$name-cli.js usr/local/bin/$name; done
-  echo "registry=$(npm config get registry)" >usr/local/etc/npmrc
-  if [ -n "$NODE_EXTRA_CA_CERTS" ]; then cp "$NODE_EXTRA_CA_CERTS" usr/local/etc/ca.pem; echo cafile=/usr/local/etc/ca.pem >>usr/local/etc/npmrc; fi
+  echo "registry=$(npm config get registry)" >root/.npmrc
+  if [ -n "$NODE_EXTRA_CA_CERTS" ]; then cp "$NODE_EXTRA_CA_CERTS" usr/local/etc/ca.pem; echo cafile=/usr/local/etc/ca.pem >>root/.npmrc; fi
   cp --remove-destination /etc/hosts /etc/resolv.conf etc/
+  cp root/.npmrc etc/skel/
   chroot . useradd --create-home --uid ${ORDINARY_USER} user
   (cd "$ROOT"; git ls-files -co --exclude-standard -z | tar --null -T - --ignore-failed-read -c) | tar -xC srv/source
   cd srv/source; git init -q; git add -A; git -c user.name=t -c user.email=t@example.invalid commit -qm all`;
