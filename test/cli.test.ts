@@ -75,6 +75,20 @@ describe('the account', () => {
 });
 
 describe('run and resume', () => {
+  test('a sudden end loses no line of JSON that was printed before it', async () => {
+    const box = scratch({
+      'fault.cjs': `const write = process.stdout.write.bind(process.stdout);
+        process.stdout.write = (...args) => {
+          process.nextTick(() => { throw new Error('A made-up fault.'); });
+          return write(...args);
+        };`,
+    });
+    const { id } = await runScript(box, []);
+    const env = { NODE_OPTIONS: `--require ${box.path('fault.cjs')}` };
+    const { stdout, stderr } = await start(box, ['list', '--json'], { env }).done;
+    expect([stdout, stderr]).toEqual([expect.stringContaining(id()), expect.stringContaining('A made-up fault.')]);
+  });
+
   test('--json prints the log and nothing else; the key goes to the model and nowhere else', async () => {
     const box = scratch();
     const { stdout, events, id, model } = await runScript(box, [sh('env; cat /proc/*/environ')]);

@@ -10,6 +10,8 @@ const readerGone = new AbortController();
 export const outputClosed: AbortSignal = readerGone.signal;
 process.stdout.on('error', (error) => readerGone.abort(error));
 process.stderr.on('error', () => {});
+// `printJson` may be holding lines back.
+process.on('exit', () => process.stdout.uncork());
 
 const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
 const hasColour = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== '0' : process.stdout.isTTY && TERM !== 'dumb');
