@@ -126,7 +126,9 @@ async function begin({ log, checkpointer }: Run, isSequel: boolean): Promise<voi
   await takePolicy(log);
   await takeMessages(log);
   const { history, status, conclusion } = log.state;
-  if (history.messages.length === 0) throw new UsageError('There is no task yet. Send a message first.');
+  if (history.messages.length === 0) {
+    throw new UsageError(`There is no task yet. Give one with send(), or with: glovebox resume ${log.id} "…"`);
+  }
   if (status !== 'finished' && conclusion?.status === 'blocked') {
     log.record({ type: 'notice', reason: 'resumed', text: RESUMED_AFTER_BLOCK });
   }

@@ -27,7 +27,7 @@ export class Screen {
     firstLines = lines.length,
   ): void {
     const hidden = lines.length - firstLines - LAST_LINES;
-    const gap = `… ${counted(hidden, 'more line')} (glovebox log --full)`;
+    const gap = `… ${counted(hidden, 'more line')} (glovebox log ID --full)`;
     const shown = hidden > 1 ? lines.toSpliced(firstLines, hidden, gap) : lines;
     for (const line of shown) this.line(margin + line, typeof style === 'string' ? style : style(line));
   }
