@@ -116,7 +116,8 @@ async function listen(
     connections.add(connection);
     connection.on('error', () => {}).once('close', () => connections.delete(connection));
   });
-  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+  // With Node's backlog of 511, a crowd of viewers makes the kernel drop other callers' connections.
+  await once(server.listen(port, host, MAX_CONNECTIONS), 'listening').catch((error: unknown) => {
     const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
     throw new GloveboxError(
       `Port ${port} of ${host} cannot be opened: ${cause}. Choose another with --port or --host.`,
