@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { AUTOMATION_KEYS } from '../src/automation/definition/file.js';
 import { OPTIONS } from '../src/choices/options.js';
+import { OWN_VALUES } from '../src/cli/completion/values.js';
 import { EXIT } from '../src/cli/exit-status.js';
 import { Envelope, EventBody } from '../src/events/events.js';
 import { openApiDocument } from '../src/server/http/openapi.js';
@@ -18,7 +19,7 @@ import { routeFacts, storedFacts } from './support/pins/schemas.js';
 import { scratch } from './support/scratch.js';
 
 test('the commands, flags and exit statuses', () => {
-  expectPinned(released('commands.txt'), commandFacts(program, EXIT));
+  expectPinned(released('commands.txt'), commandFacts(program, EXIT, OWN_VALUES));
 });
 
 test('the variables, and the keys of the config file and of an automation', () => {
@@ -98,6 +99,13 @@ test('a flag that is lost, or a new one that is demanded, is a break', () => {
   expect(() => expectPinned(path, factsWith([]))).toThrow('gone:     glovebox --limit?: value, by default 50');
   const demanded = { long: '--team', required: true, mandatory: true };
   expect(() => expectPinned(path, factsWith([...list.options, demanded]))).toThrow('demanded: glovebox --team');
+});
+
+test("a command's action that is lost is a break", () => {
+  const path = scratch().path('commands.txt');
+  const factsWith = (...words) => commandFacts(program, {}, new Map([['user', { words }]]));
+  expectPinned(path, factsWith('add', 'list'), { mayAdd: true });
+  expect(() => expectPinned(path, factsWith('create', 'list'))).toThrow('can break a program');
 });
 
 test('a stored event may neither lose a field nor come to need one', () => {

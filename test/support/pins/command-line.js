@@ -5,8 +5,8 @@ import { Facts } from './facts.js';
 
 const literals = (words) => ({ anyOf: words.map((word) => ({ text: JSON.stringify(word) })) });
 
-/** `program` is Commander's tree, and `exits` has each ending's status. */
-export function commandFacts(program, exits) {
+/** `program` is Commander's tree, `exits` has each ending's status, and `values` the words that commands take. */
+export function commandFacts(program, exits, values = new Map()) {
   const facts = new Facts();
   const walk = (command, parent) => {
     facts.add(parent, { text: 'command' }, 'out');
@@ -23,6 +23,7 @@ export function commandFacts(program, exits) {
     for (const each of command.commands) walk(each, `${parent} ${each.name()}`);
   };
   walk(program, 'glovebox');
+  for (const [place, { words }] of values) if (words) facts.add(`words after ${place}`, literals(words), 'in');
   for (const [ending, status] of Object.entries(exits))
     facts.add(`exit ${ending}`, { text: `status ${status}` }, 'out');
   return facts.list();
