@@ -71,7 +71,9 @@ async function instruct(run: Run, agent: Agent): Promise<Pick<Run, 'tools' | 'su
   const instructions = { text: log.secrets.mask(text ?? ''), tools: specs };
   const isNew = toldWorkspace !== workspace || !isDeepStrictEqual(instructions, log.state.instructions);
   if (isNew) log.record({ type: 'instructions', ...instructions });
-  warmUpShell(sandbox);
+  // A sub-agent's guest is its parent's, and is running.
+  if (run.parent) sandbox.shell.warmUp();
+  else warmUpShell(sandbox);
   return { tools, subagents };
 }
 
