@@ -22,7 +22,7 @@ export async function attend(conversation: Attended, message: UserMessage | unde
       if (type === 'condensation') void import('./garbage.js').then(({ collectGarbage }) => collectGarbage());
     });
     const stopWaiting = conversation.on('event', ({ type }) => {
-      if (type !== 'reply') return;
+      if (type !== 'sandbox_started') return;
       stopWaiting();
       void import('./warm-engine.js').then(({ warmEngine }) => warmEngine());
     });

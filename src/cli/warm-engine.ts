@@ -3,7 +3,10 @@
 // the command line sets them and the SDK does not.
 import { setFlagsFromString } from 'node:v8';
 
-/** V8 then refuses every saved compiled form, Node's own too, so this comes after the start-up. */
+/**
+ * V8 then refuses every saved compiled form, Node's own too, so this comes once the code is loaded. It comes before the
+ * first request, because it does nothing for a function that has run already.
+ */
 export function warmEngine(): void {
   setFlagsFromString('--no-lazy-feedback-allocation --always-sparkplug');
 }
