@@ -1,4 +1,4 @@
-// `npm run bench`: what Glovebox adds to a run, and what a flood of output costs it.
+// What Glovebox adds to a run.
 import { join } from 'node:path';
 import { root } from '../scripts/dependencies.js';
 import { glovebox, measure, median } from './harness.js';
@@ -30,6 +30,3 @@ console.table(
     return { figure, ...Object.fromEntries(medians) };
   }),
 );
-
-const flood = (await measure(glovebox(), ['yes | head -c 700M'], 0)).at(-1);
-console.log(`700 MB of output: ${flood?.waitedMs.toFixed(0)} ms, peak memory ${flood?.peakMiB.toFixed(0)} MiB`);
