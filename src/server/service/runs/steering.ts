@@ -25,7 +25,6 @@ import type { Belongings } from '../settings/belongings.js';
 import { type Held, isLeaseTaken, refuseIfOwned } from './held.js';
 import { hasMail } from './jobs.js';
 import type { Runs } from './runs.js';
-import { Starts } from './starts.js';
 
 const namesIn = (group: string) => (GROUPS[group] ?? []).map(({ name }) => name);
 const MODEL_FLAGS = namesIn('Model');
@@ -58,7 +57,6 @@ interface Parts {
 
 export class Steering {
   readonly #parts: Parts;
-  readonly #starts = new Starts();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -71,17 +69,15 @@ export class Steering {
   ): Promise<string> {
     const { desks, quotas, held, runs } = this.#parts;
     if (message) checked(message);
-    const { id } = await this.#starts.admit(async () => {
-      runs.checkRoom();
-      const { user, assembly, version } = await desks.of(owner);
-      const options = await assembly.options(override(assembly.forNew(settings), granted), undefined, belongings);
-      await quotas.admitConversations(user, 1, Boolean(message && run));
-      const conversation = await Conversation.startWith(options, async (id) => {
-        await desks.give(id, user);
-        await desks.belongings.keep(id, belongings);
-      });
-      return held.adopt(conversation, version);
+    runs.checkRoom();
+    const { user, assembly, version } = await desks.of(owner);
+    const options = await assembly.options(override(assembly.forNew(settings), granted), undefined, belongings);
+    await quotas.admitConversations(user, 1, Boolean(message && run));
+    const conversation = await Conversation.startWith(options, async (id) => {
+      await desks.give(id, user);
+      await desks.belongings.keep(id, belongings);
     });
+    const { id } = await held.adopt(conversation, version);
     if (message) await this.send(id, { ...message, run });
     return id;
   }
