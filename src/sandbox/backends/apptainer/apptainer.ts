@@ -1,9 +1,9 @@
 // The back end for clusters and shared machines: a read-only image, run as the user, with no daemon.
-import { codeOf, GloveboxError, messageOf } from '../../../host/errors.js';
 import { contains, homeFolder } from '../../../host/folders.js';
 import { passesThrough, routeTo } from '../../../host/programs.js';
 import type { Attachment, Backend, SandboxSpec } from '../../backend.js';
-import { adviceOnCgroup, type Cgroup, makeCgroup } from '../../cgroup/cgroup.js';
+import { adviceOnCgroup, type Cgroup } from '../../cgroup/cgroup.js';
+import { launchCapped } from '../../cgroup/launch-capped.js';
 import { watchPins } from '../../git/watch-pins.js';
 import { prepareKit } from '../../kit/kit.js';
 import type { Mount } from '../../mounts/mounts.js';
@@ -43,17 +43,7 @@ export function apptainer(): Backend {
 
 async function attach(spec: SandboxSpec): Promise<Attachment> {
   const host = findApptainer(spec.hostEnv, spec.workspace);
-  const cgroup = makeCgroup(spec);
-  try {
-    return await launch(host, spec, cgroup);
-  } catch (error) {
-    await cgroup.remove();
-    if (!codeOf(error)) throw error;
-    throw new GloveboxError(
-      `The Apptainer sandbox could not be set up: ${messageOf(error)}. ` +
-        `Check that ${spec.privateFolder} can be written and that its disk has room.`,
-    );
-  }
+  return launchCapped('Apptainer', spec, (cgroup) => launch(host, spec, cgroup));
 }
 
 async function launch(host: Host, spec: SandboxSpec, cgroup: Cgroup): Promise<Attachment> {

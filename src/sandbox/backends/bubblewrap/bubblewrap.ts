@@ -1,7 +1,7 @@
 // The default back end on Linux: the host's own programs, in namespaces of their own. No daemon and no image.
-import { codeOf, GloveboxError, messageOf } from '../../../host/errors.js';
 import type { Attachment, Backend, SandboxSpec } from '../../backend.js';
-import { adviceOnCgroup, type Cgroup, makeCgroup } from '../../cgroup/cgroup.js';
+import { adviceOnCgroup, type Cgroup } from '../../cgroup/cgroup.js';
+import { launchCapped } from '../../cgroup/launch-capped.js';
 import { watchPins } from '../../git/watch-pins.js';
 import { adviceOnFailure } from './advice.js';
 import { GUEST_COMMAND, prepareLayout } from './layout.js';
@@ -20,17 +20,7 @@ export function bubblewrap(): Backend {
 
 async function attach(spec: SandboxSpec): Promise<Attachment> {
   const program = findBubblewrap(spec.hostEnv, spec.workspace);
-  const cgroup = makeCgroup(spec);
-  try {
-    return await launch(spec, program, cgroup);
-  } catch (error) {
-    await cgroup.remove();
-    if (!codeOf(error)) throw error;
-    throw new GloveboxError(
-      `The bubblewrap sandbox could not be set up: ${messageOf(error)}. ` +
-        `Check that ${spec.privateFolder} can be written and that its disk has room.`,
-    );
-  }
+  return launchCapped('bubblewrap', spec, (cgroup) => launch(spec, program, cgroup));
 }
 
 async function launch(spec: SandboxSpec, program: string, cgroup: Cgroup): Promise<Attachment> {
